@@ -12,9 +12,8 @@ from scipy.io import loadmat
 from scipy.special import logsumexp
 
 import tauboltz as tb
+from oracle import HIDDEN
 from tauboltz import biology
-
-HIDDEN = ["binary", "spin", "gaussian", "relu"]
 
 
 def family(n_rows, n_sites, n_states, seed):

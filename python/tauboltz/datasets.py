@@ -6,18 +6,15 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-import tauboltz
 from tauboltz import _checks
 from tauboltz._data import Dataset, load_data
 from tauboltz._data.ising import can_eliminate, draw_by_clusters, draw_exactly, lattice_bonds
-
-if TYPE_CHECKING:
-    from tauboltz import RBM
+from tauboltz._models import RBM
 
 __all__ = ["bars_and_stripes", "ising", "mnist", "random_rbm"]
 
@@ -61,9 +58,9 @@ def random_rbm(
     n_samples = _checks.integer("n_samples", n_samples)
     scale = _checks.real("scale", scale, minimum=0.0)
     rng = _generator(seed)
-    shape = tauboltz.RBM(n_visible, n_hidden, seed=0).weights.shape  # Checks the sizes.
+    shape = RBM(n_visible, n_hidden, seed=0).weights.shape  # Checks the sizes.
     weights = rng.normal(0.0, scale, shape)
-    model = tauboltz.RBM.from_arrays(weights, -weights.sum(axis=1) / 2, -weights.sum(axis=0) / 2)
+    model = RBM.from_arrays(weights, -weights.sum(axis=1) / 2, -weights.sum(axis=0) / 2)
     return model.sample(n_samples, seed=int(rng.integers(2**31))), model
 
 

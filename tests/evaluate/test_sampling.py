@@ -72,6 +72,7 @@ def test_a_seed_gives_the_same_samples_on_any_threads():
     one, three = (model.sample(3000, seed=5, n_threads=n) for n in (1, 3))
     np.testing.assert_array_equal(one, three)
     assert (one != model.sample(3000, seed=6)).any()
+    np.testing.assert_array_equal(*(model.gibbs(one, 2, seed=5, n_threads=n) for n in (1, 3)))
 
 
 def test_hidden_means_average_over_gaps():

@@ -11,10 +11,9 @@ import numpy as np
 import pytest
 
 import tauboltz as tb
+from oracle import PAIRS
 
-VISIBLE = ("binary", "spin", "potts", "gaussian")
-HIDDEN = ("binary", "spin", "gaussian", "relu")
-UNITS = [f"{visible}-{hidden}" for visible, hidden in itertools.product(VISIBLE, HIDDEN)]
+UNITS = [f"{visible}-{hidden}" for visible, hidden in PAIRS]
 EACH_UNIT_ONCE = ["binary-binary", "spin-gaussian", "potts-relu", "gaussian-spin"]
 OTHER_MODELS = ["spin-none", "gaussian-energy"]  # A Boltzmann machine and an EBM.
 ESTIMATORS = {

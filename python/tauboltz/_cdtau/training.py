@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 import tauboltz as tb
 from tauboltz import _checks
 from tauboltz._cdtau.arrays import Result, generator, next_seed, to_model, to_rows
-from tauboltz._models.model import check_size
+from tauboltz._models.parameters import check_size
 
 INITIAL_DEVIATION = 0.1
 

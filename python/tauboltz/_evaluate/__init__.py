@@ -1,1 +1,1 @@
-"""Judging a model: likelihoods, expectations and the diagnosis of its chains."""
+"""Judging a model: likelihoods and expectations."""

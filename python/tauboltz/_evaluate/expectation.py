@@ -15,7 +15,7 @@ from tauboltz._errors import BiasWarning
 from tauboltz._estimators import UCD
 from tauboltz._evaluate.estimate import Estimate
 from tauboltz._models import Model, check_model, sampling
-from tauboltz._models.encoding import Sites
+from tauboltz._models.sites import Sites
 from tauboltz._types import Doubles, Floats, Indices
 
 BUDGETS = 30
@@ -72,7 +72,7 @@ def expectation(
         raise TypeError(f"f must be a function of a batch of rows, not {f!r}")
     context, engine, sites = Context(seed, n_threads), model._to_engine(), model._sites()
     if data is None:
-        anchors = sampling.own_anchors(engine, model._base, context)
+        anchors = model._own_anchors(engine, context)
         states = _engine.anneal(engine, sampling.path(50), n_pairs, None, None, context.call())[1]
         starts = _engine.Table.of_values(states)
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,8 +11,10 @@ from numpy.typing import ArrayLike
 
 from tauboltz import _checks, _engine
 from tauboltz._models import independent
-from tauboltz._models.encoding import Encoded, Sites
-from tauboltz._models.model import Model, Parameter, check_size, finite_array
+from tauboltz._models.encoding import Encoded
+from tauboltz._models.model import Model
+from tauboltz._models.parameters import Parameter, check_size, finite_array
+from tauboltz._models.sites import Sites
 from tauboltz._types import Array, Floats
 
 
@@ -75,6 +78,10 @@ class BoltzmannMachine(Model):
     def _initialise(self, data: Encoded) -> None:
         if not self.visible_bias.any() and not self.couplings.any():
             self.visible_bias[...] = independent.fields(data)
+
+    def _default_rate(self, n_rows: float) -> float:
+        # Couplings are read as results, so the steps' noise must fall with the data's.
+        return min(0.02, 0.3 / math.sqrt(self.n_visible), 1 / math.sqrt(n_rows))
 
     def _push(self, engine: _engine.Model) -> None:
         super()._push(engine)

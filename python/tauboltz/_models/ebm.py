@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import math
 import os
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tauboltz import _checks, _engine, _storage
-from tauboltz._models import independent
+from tauboltz._context import Context
+from tauboltz._models import independent, sampling
 from tauboltz._models.callbacks import Callbacks, OfStates, OfWeightedStates
-from tauboltz._models.encoding import Encoded, Sites
-from tauboltz._models.model import Model, Parameter, check_finite, finite_array
+from tauboltz._models.encoding import Encoded
+from tauboltz._models.model import Model
+from tauboltz._models.parameters import Parameter, check_finite, finite_array
+from tauboltz._models.sites import Sites
 from tauboltz._types import FilePath
 
 MAX_VARIABLES = 2**24
@@ -160,5 +163,20 @@ class EBM(Model):
     def _initialise(self, data: Encoded) -> None:
         self.visible_location[:], self.visible_scale[:] = independent.moments(data)
 
-    def _fan_in(self) -> float:
-        return len(self.parameters)
+    def _own_anchors(self, engine: _engine.Model, context: Context) -> _engine.Table:
+        if not cast(_engine.EnergyModel, engine).locate_mass(context.local_call()):
+            raise ValueError(
+                "chains found no region of finite energy in which to settle; check that "
+                "exp(-energy) has a finite integral, and set visible_location and visible_scale "
+                "near its mass"
+            )
+        return sampling.fit_base(engine, context)
+
+    def _tune_kernel(self, engine: _engine.Model, context: Context) -> None:
+        self._own_anchors(engine, context)  # Steps tuned to the starting rows would bias chains.
+
+    def _default_rate(self, n_rows: float) -> float:
+        return min(0.02, 0.3 / math.sqrt(len(self.parameters)))
+
+    def _default_l2(self, n_rows: float) -> float:
+        return 0.0  # The parameters may be means or scales, which nothing should pull to zero.

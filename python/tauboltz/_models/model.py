@@ -6,7 +6,7 @@ import copy
 import math
 import zlib
 from collections.abc import Mapping
-from typing import Any, Self, overload
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,54 +15,10 @@ from tauboltz import _checks, _engine, _storage
 from tauboltz._cluster import Cluster
 from tauboltz._context import Context
 from tauboltz._models import sampling
-from tauboltz._models.encoding import Encoded, Sites, check_given
+from tauboltz._models.encoding import Encoded
+from tauboltz._models.parameters import check_finite, finite_array
+from tauboltz._models.sites import Sites, check_given
 from tauboltz._types import Array, Doubles, FilePath, Floats
-
-MAX_PARAMETERS = 2**31
-
-
-def finite_array(name: str, value: ArrayLike, shape: tuple[int, ...] | None = None) -> Floats:
-    """Return a float32 copy of `value`, if it is finite numbers of that shape."""
-    given = np.asarray(value)
-    if given.dtype.kind not in "fiub":
-        raise TypeError(f"{name} must hold real numbers, not {given.dtype}")
-    if shape is not None and given.shape != shape:
-        raise ValueError(f"{name} must have shape {shape}, not {given.shape}")
-    with np.errstate(over="ignore"):
-        array = np.array(given, np.float32, order="C")
-    check_finite(name, array)
-    return array
-
-
-def check_finite(name: str, array: Array) -> None:
-    """Name the first entry that is not finite, if there is one."""
-    if not np.isfinite(array).all():
-        place = np.argwhere(~np.isfinite(array))[0].tolist()
-        raise ValueError(f"{name}{place} is {array[tuple(place)]}, but parameters must be finite")
-
-
-class Parameter:
-    """An array of a model, which may be edited in place, or assigned if the shape is the same."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    @overload
-    def __get__(self, model: None, owner: type) -> Self: ...
-    @overload
-    def __get__(self, model: Model, owner: type | None = None) -> Floats: ...
-    def __get__(self, model: Model | None, owner: type | None = None) -> Self | Floats:
-        if model is None:
-            return self
-        if self.name not in model._arrays:
-            raise AttributeError(f"this model has no {self.name}")
-        return model._arrays[self.name]
-
-    def __set__(self, model: Model, value: ArrayLike) -> None:
-        present = self.__get__(model)
-        if value is not present:
-            model._arrays[self.name] = finite_array(self.name, value, present.shape)
-        model._is_fresh = False
 
 
 class Model:
@@ -76,9 +32,8 @@ class Model:
     def __init__(self, arrays: dict[str, Floats]) -> None:
         self._arrays = arrays
         self._is_fresh = True
-        self._base: Floats | None = (
-            None  # Fields of the training data's independent discrete sites.
-        )
+        # Fields of the training data's independent discrete sites.
+        self._base: Floats | None = None
         self.metadata: dict[str, Any] = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -103,12 +58,14 @@ class Model:
         log_weights = [_engine.log_weights(engine, table, context.call()) for table in tables]
         return sites.log_scale - np.concatenate(log_weights)
 
-    def gibbs(self, X: Any, n_sweeps: int = 1, *, seed: int | None = None) -> Floats:
+    def gibbs(
+        self, X: Any, n_sweeps: int = 1, *, seed: int | None = None, n_threads: int | None = None
+    ) -> Floats:
         """Return the states that chains reach from the rows of `X` after `n_sweeps` sweeps."""
         n_sweeps = _checks.integer("n_sweeps", n_sweeps)
-        context, engine, sites = Context(seed), self._to_engine(), self._sites()
-        parts = sampling.advance(engine, self._encode(X), n_sweeps, context)
-        return sites.restore(parts)
+        context, engine, data = Context(seed, n_threads), self._to_engine(), self._encode(X)
+        self._tune_kernel(engine, context)
+        return data.sites.restore(sampling.advance(engine, data, n_sweeps, context))
 
     def sample(
         self,
@@ -135,14 +92,10 @@ class Model:
         n_samples = _checks.integer("n_samples", n_samples, 1, 2**33 // sites.count)
         context, engine = Context(seed, n_threads), self._to_engine()
         if given is None:
-            return sites.restore(
-                sampling.draw(engine, self._base, n_samples, self._log2_states(), context)
-            )
+            return sites.restore(sampling.draw(self, engine, n_samples, context))
         _checks.like_training("given", given, self.metadata)
         fixed = check_given(sites, given, n_samples)
-        drawn = sampling.draw_given(
-            engine, self._base, sites, n_samples, sites.convert(fixed), context
-        )
+        drawn = sampling.draw_given(self, engine, n_samples, sites.convert(fixed), context)
         return np.where(np.isnan(fixed), sites.restore(drawn), fixed)
 
     def copy(self) -> Self:
@@ -189,9 +142,28 @@ class Model:
         """Return a view of an engine block in the layout of the attribute."""
         return block
 
-    def _fan_in(self) -> float:
-        """Return how far a step of every parameter moves the energy, which limits the step size."""
-        return self.n_visible
+    def _own_anchors(self, engine: _engine.Model, context: Context) -> _engine.Table:
+        """Return rough draws that stand in for data, and set the base that tempering leads to.
+
+        For discrete sites it is the training data's, or else uniform: one fitted to the draws would
+        favour whichever mode they happened to fall into.
+        """
+        if self._base is not None:
+            _engine.calibrate_to_fields(engine, self._base.T.ravel(), context.local_call())
+        return sampling.rough_draws(engine, 50, context)
+
+    def _tune_kernel(self, engine: _engine.Model, context: Context) -> None:
+        """Make plain chains ready to run. Gibbs sampling has nothing to tune."""
+
+    def _default_rate(self, n_rows: float) -> float:
+        """Return Adam's first rate, for that effective number of rows."""
+        raise NotImplementedError
+
+    def _default_l2(self, n_rows: float) -> float:
+        """Return the penalty of a prior on the weights, which more rows outweigh."""
+        prior = max(2, 8 * math.sqrt(self.n_visible / n_rows))
+        prior *= math.sqrt((self._sites().n_states or 2) - 1)  # Each state has fewer rows to go on.
+        return min(prior / n_rows, 0.003)
 
     # The way to and from the engine.
 
@@ -251,12 +223,3 @@ class Model:
     def _pull(self, engine: _engine.Model) -> None:
         for name, block in engine.blocks().items():
             self._arrays[name][...] = self._to_public(block, name)
-
-
-def check_size(n_parameters: int) -> None:
-    """Refuse a model that is too large, before anything is allocated."""
-    if n_parameters > MAX_PARAMETERS:
-        raise ValueError(
-            f"the model would have {n_parameters:,} weights, but the limit is {MAX_PARAMETERS:,} "
-            f"(2^{math.log2(MAX_PARAMETERS):.0f})"
-        )

@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 from tauboltz import _checks, _engine
 from tauboltz._context import Context, resolve_seed
 from tauboltz._models import independent, sampling
-from tauboltz._models.encoding import Encoded, Sites
-from tauboltz._models.model import Model, Parameter, check_size, finite_array
+from tauboltz._models.encoding import Encoded
+from tauboltz._models.model import Model
+from tauboltz._models.parameters import Parameter, check_size, finite_array
+from tauboltz._models.sites import Sites
 from tauboltz._types import Array, Floats
 
 VISIBLE = ("binary", "spin", "potts", "gaussian")
@@ -177,8 +179,15 @@ class RBM(Model):
         hidden_states = self.n_hidden if self._hidden in ("binary", "spin") else math.inf
         return min(super()._log2_states(), hidden_states)
 
-    def _fan_in(self) -> float:
-        return self.n_visible * max(self.n_hidden, 16) / 16 * math.sqrt((self.n_states or 2) - 1)
+    def _own_anchors(self, engine: _engine.Model, context: Context) -> _engine.Table:
+        if self._visible == "gaussian":
+            return sampling.fit_base(engine, context)
+        return super()._own_anchors(engine, context)
+
+    def _default_rate(self, n_rows: float) -> float:
+        # A step of every weight at once moves the energy by about the root of this.
+        fan_in = self.n_visible * max(self.n_hidden, 16) / 16 * math.sqrt((self.n_states or 2) - 1)
+        return min(0.03, 0.3 / math.sqrt(fan_in))
 
     def _has_closed_form(self) -> bool:
         return self._visible == self._hidden == "gaussian"

@@ -1,7 +1,10 @@
 """Ways to draw states from a model in the engine: exact, tempered and annealed."""
 
+from __future__ import annotations
+
 import math
 import warnings
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,8 +12,11 @@ from tauboltz import _engine
 from tauboltz._context import Context
 from tauboltz._errors import BiasWarning
 from tauboltz._estimators import UCD, default_budget
-from tauboltz._models.encoding import Encoded, Sites
+from tauboltz._models.encoding import Encoded
 from tauboltz._types import Floats, Indices
+
+if TYPE_CHECKING:
+    from tauboltz._models.model import Model
 
 MOST_CHAINS = 64
 MOST_ANNEALED, ANNEALED_SPACING = 512, 30
@@ -32,24 +38,17 @@ def path(n_steps: int) -> Floats:
     return np.linspace(0, 1, n_steps + 1, dtype=np.float32)
 
 
-def own_anchors(engine: _engine.Model, base: Floats | None, context: Context) -> _engine.Table:
-    """Return rough draws that stand in for data, and set the base that tempering leads to.
+def rough_draws(engine: _engine.Model, n_steps: int, context: Context) -> _engine.Table:
+    """Return states from a short annealing."""
+    states = _engine.anneal(engine, path(n_steps), 256, None, None, context.local_call())[1]
+    return _engine.Table.of_values(states)
 
-    For discrete sites it is `base`, or else uniform: one fitted to the draws would favour whichever
-    mode they happened to fall into.
-    """
-    if base is not None:
-        _engine.calibrate_to_fields(engine, base.T.ravel(), context.local_call())
-    if isinstance(engine, _engine.EnergyModel) and not engine.locate_mass(context.local_call()):
-        raise ValueError(
-            "chains found no region of finite energy in which to settle; check that exp(-energy) "
-            "has a finite integral, and set visible_location and visible_scale near its mass"
-        )
-    for n_steps in (50,) if engine.is_discrete() else (30, 100):
-        states = _engine.anneal(engine, path(n_steps), 256, None, None, context.local_call())[1]
-        anchors = _engine.Table.of_values(states)
-        if not engine.is_discrete():
-            _engine.calibrate(engine, anchors, context.local_call())
+
+def fit_base(engine: _engine.Model, context: Context) -> _engine.Table:
+    """Fit the base of continuous sites to rough draws, twice over, and return the last draws."""
+    for n_steps in (30, 100):
+        anchors = rough_draws(engine, n_steps, context)
+        _engine.calibrate(engine, anchors, context.local_call())
     return anchors
 
 
@@ -83,19 +82,15 @@ def run(
 
 def advance(engine: _engine.Model, data: Encoded, n_sweeps: int, context: Context) -> Floats:
     """Return where chains are after `n_sweeps` from the rows."""
-    if not engine.is_native():
-        own_anchors(engine, None, context)  # Steps tuned to the rows would bias the chains.
     plan = _engine.Plan(burn_in=n_sweeps, length=n_sweeps)
     return np.concatenate([run(engine, plan, data.table(c), context) for c in data.share._chunks()])
 
 
-def draw(
-    engine: _engine.Model, base: Floats | None, n_samples: int, log2_states: float, context: Context
-) -> Floats:
+def draw(model: Model, engine: _engine.Model, n_samples: int, context: Context) -> Floats:
     """Return states of the model, by the best method that is affordable."""
-    if can_enumerate(engine, log2_states, 2 + n_samples * 1e-4):
+    if can_enumerate(engine, model._log2_states(), 2 + n_samples * 1e-4):
         return _engine.exact_sample(engine, n_samples, None, context.local_call())
-    plan = tuned_plan(engine, own_anchors(engine, base, context), UCD(), 5, context)
+    plan = tuned_plan(engine, model._own_anchors(engine, context), UCD(), 5, context)
     if plan is None:
         if not engine.is_native():
             message = "coupled chains of this model do not meet, so the samples may be far from it"
@@ -114,17 +109,12 @@ def draw(
 
 
 def draw_given(
-    engine: _engine.Model,
-    base: Floats | None,
-    sites: Sites,
-    n_samples: int,
-    clamps: Floats,
-    context: Context,
+    model: Model, engine: _engine.Model, n_samples: int, clamps: Floats, context: Context
 ) -> Floats:
     """Return states that agree with the one clamp, or each with its own."""
     most_free = int(np.isnan(clamps).sum(axis=1).max())
-    if not can_enumerate(engine, sites.log2_states(most_free), 1e-3 + 2 / len(clamps)):
-        own_anchors(engine, base, context)
+    if not can_enumerate(engine, model._sites().log2_states(most_free), 1e-3 + 2 / len(clamps)):
+        model._own_anchors(engine, context)
         clamps = np.broadcast_to(clamps, (n_samples, clamps.shape[1]))
         return _anneal(engine, n_samples, clamps, context)
     count = n_samples // len(clamps)

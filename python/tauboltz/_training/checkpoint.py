@@ -12,7 +12,7 @@ from tauboltz import _checks, _storage
 from tauboltz._cluster import Cluster
 from tauboltz._models import Model
 from tauboltz._models.encoding import Encoded
-from tauboltz._models.model import finite_array
+from tauboltz._models.parameters import finite_array
 from tauboltz._training.history import N_COLUMNS, History
 from tauboltz._types import Array, FilePath
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from tauboltz import _checks
 from tauboltz._estimators import Estimator
-from tauboltz._models import EBM, RBM, BoltzmannMachine, Model
+from tauboltz._models import Model
 from tauboltz._models.encoding import Encoded
 from tauboltz._optimizers import SGD, Adam, Decay, Optimizer
 
@@ -68,19 +68,12 @@ class Request:
         weights = data.data.weights
         n_effective = data.n_rows if weights is None else 1 / float(data.weights @ data.weights)
         n_batches = math.ceil(data.n_rows / (self.batch_size or 128))
-        is_plain, is_rbm = isinstance(self.optimizer, SGD), isinstance(model, RBM)
         n_updates = min(max(30 * math.sqrt(n_effective), 4000), 10_000)
-        rate = min(0.03 if is_rbm else 0.02, 0.3 / math.sqrt(model._fan_in()))
-        if isinstance(model, BoltzmannMachine):
-            # Couplings are read as results, so the steps' noise must fall with the data's.
-            rate = min(rate, 1 / math.sqrt(n_effective))
-        # An EBM's parameters may be means or scales, which nothing should pull to zero unasked.
-        prior = max(2, 8 * math.sqrt(model.n_visible / n_effective))
-        prior *= math.sqrt((data.sites.n_states or 2) - 1)  # Each state has fewer rows to go on.
-        l2 = 0 if is_plain or isinstance(model, EBM) else min(prior / n_effective, 0.003)
+        is_plain = isinstance(self.optimizer, SGD)
+        l2 = 0 if is_plain else model._default_l2(n_effective)
         return Settings(
             estimator=self.estimator,
-            optimizer=self.optimizer or Adam(Decay(rate)),
+            optimizer=self.optimizer or Adam(Decay(model._default_rate(n_effective))),
             n_epochs=int(self.epochs or math.ceil(n_updates / n_batches)),
             n_batches=n_batches,
             l1=float(self.l1),

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 import tauboltz as tb
 from tauboltz import _checks
-from tauboltz._models.model import check_size
+from tauboltz._models.parameters import check_size
 from tauboltz.sklearn._rows import read_rows
 from tauboltz.sklearn._scores import pseudo_likelihoods
 

@@ -1,4 +1,8 @@
-"""Makes one measurement in this process, and prints it as JSON. run.py starts it."""
+"""The worker that times one job, a repeat for each turn that run.py gives it.
+
+A measure is a generator of times. The first is its warm-up, which does not count. Each repeat has
+its own seed, because the work of coupled chains depends on their luck.
+"""
 
 import json
 import re
@@ -7,6 +11,8 @@ import threading
 import timeit
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 from time import perf_counter
 
@@ -15,7 +21,6 @@ import numpy as np
 from trainers import TRAINERS
 from workloads import GOAL, OURS, Job
 
-MIN_REPEATS, MAX_REPEATS = 3, 25
 SCHEDULES = (0.25, 0.5, 0.75, 1, 2, 3, 4)  # In epochs.
 OUR_SWEEPS = 3
 MOST_PEER_EPOCHS = 16
@@ -28,26 +33,19 @@ def megabytes(pid, field):
     return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
-def repeat(run, budget, comm=None):
-    """The seconds that `run` reports, for as many repeats as fit in the budget."""
-    samples = []
-    while len(samples) < MIN_REPEATS or (sum(samples) < budget and len(samples) < MAX_REPEATS):
-        seconds = run()
-        samples.append(max(comm.allgather(seconds)) if comm else seconds)
-    return np.array(samples)
-
-
 def n_updates(job):
     return job.epochs * job.n_rows // job.batch_size
 
 
-def update(trainer, job, budget, folder):
+def update(trainer, job, folder):
     """Seconds for each update, the training call's own start-up included."""
-    trainer.train(replace(job, n_rows=job.batch_size, epochs=1))
-    samples = repeat(lambda: trainer.train(job)[0], budget, trainer.comm)
-    if job.n_ranks > 1:
-        trainer.note += f", {allreduce(trainer) * 1e3:.2f} ms for an allreduce of the gradient"
-    return samples / n_updates(job)
+    yield trainer.train(replace(job, n_rows=job.batch_size, epochs=1))[0]
+    for seed in count():
+        seconds = trainer.train(replace(job, seed=seed))[0]
+        if trainer.comm:
+            seconds = max(trainer.comm.allgather(seconds))
+            trainer.note += f", {allreduce(trainer) * 1e3:.2f} ms for an allreduce of the gradient"
+        yield seconds / n_updates(job)
 
 
 def allreduce(trainer):
@@ -59,29 +57,32 @@ def allreduce(trainer):
     return np.median(times)
 
 
-def defaults(trainer, job, budget, folder):
+def defaults(trainer, job, folder):
     """Seconds for each update of a whole `fit`, with its checks and conversions."""
     if job.library == OURS:
         from tauboltz.sklearn import BernoulliRBM
     else:
         from sklearn.neural_network import BernoulliRBM
     rows = trainer.rows.astype(np.float64)
-    model = BernoulliRBM(random_state=0).fit(rows[:10])
-    return repeat(lambda: timeit.timeit(lambda: model.fit(rows), number=1), budget) / n_updates(job)
+    yield timeit.timeit(lambda: BernoulliRBM(random_state=0).fit(rows[:10]), number=1)
+    for seed in count():
+        fit = partial(BernoulliRBM(random_state=seed).fit, rows)
+        yield timeit.timeit(fit, number=1) / n_updates(job)
 
 
-def sweep(trainer, job, budget, folder):
+def sweep(trainer, job, folder):
     """Seconds for each sweep of a chain; for a peer, its BLAS's products in the best layout."""
     if job.library == OURS:
-        model = trainer.model()
-        runs, number = [lambda: model.gibbs(trainer.rows, job.k, seed=0)], 1
+        run, number = partial(trainer.model().gibbs, trainer.rows, job.k, seed=0), 1
     else:
         runs, number = trainer.products(job), job.k
-    best = min(runs, key=lambda run: min(timeit.repeat(run, number=1, repeat=5)))
-    return repeat(lambda: timeit.timeit(best, number=number), budget) / (job.k * job.n_rows)
+        trials = [[timeit.timeit(run, number=2) for run in runs] for _ in range(15)]
+        run = runs[np.median(trials, axis=0).argmin()]
+    while True:
+        yield timeit.timeit(run, number=number) / (job.k * job.n_rows)
 
 
-def likelihood(trainer, job, budget, folder):
+def likelihood(trainer, job, folder):
     """Seconds of training until the exact test log-likelihood reaches the goal."""
     import tauboltz as tb
 
@@ -91,8 +92,7 @@ def likelihood(trainer, job, budget, folder):
         seconds, arrays = trainer.train(replace(job, **changes))
         return seconds, tb.log_likelihood(tb.RBM.from_arrays(*arrays), test, method="exact").value
 
-    trainer.train(replace(job, n_rows=job.batch_size))
-    return np.array((shortest_schedule if job.library == OURS else first_touch)(trainer, job, run))
+    yield from (shortest_schedule if job.library == OURS else first_touch)(trainer, job, run)
 
 
 def shortest_schedule(trainer, job, run):
@@ -108,11 +108,14 @@ def shortest_schedule(trainer, job, run):
         f"{np.median(values):.1f} (the median of 3 seeds) after {length:g} epochs of "
         f"PCD-{OUR_SWEEPS} with the default optimizer"
     )
-    return seconds
+    yield seconds[0]
+    for seed in count():
+        yield trainer.train(replace(job, **changes, seed=seed))[0]
 
 
 def first_touch(trainer, job, run):
-    """A peer's rate is constant, so it goes on, and may stop after any epoch that is lucky."""
+    """A peer's rate is constant, so it makes one run, and may stop after any lucky epoch."""
+    yield trainer.train(replace(job, n_rows=job.batch_size))[0]
     total, values = 0, []
     while len(values) < MOST_PEER_EPOCHS and max(values, default=-np.inf) < GOAL:
         seconds, value = run(resume=bool(values))
@@ -120,10 +123,10 @@ def first_touch(trainer, job, run):
         values.append(value)
     trainer.is_bound = max(values) < GOAL
     trainer.note = f"at best {max(values):.1f} in {len(values)} epochs of PCD-1, SGD at {job.rate}"
-    return [total]
+    yield total
 
 
-def mapped(trainer, job, budget, folder):
+def mapped(trainer, job, folder):
     """Seconds for an epoch on the whole mapped file, from opening it as a Dataset."""
     done, readings = threading.Event(), [megabytes("self", "RssAnon")]
 
@@ -132,25 +135,42 @@ def mapped(trainer, job, budget, folder):
         while not done.wait(0.01):
             readings.append(megabytes("self", "RssAnon"))
 
-    def epoch():
+    while True:
+        done.clear()
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
         begin = perf_counter()
         trainer.train(job, trainer.tb.Dataset(trainer.rows))
-        return perf_counter() - begin
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    samples = repeat(epoch, budget)
-    done.set()
-    watcher.join()
-    if readings[0] is not None:
-        trainer.note = f"a peak of {max(readings):.0f} MB beyond the mapping"
-    return samples
+        seconds = perf_counter() - begin
+        done.set()
+        watcher.join()
+        if readings[0] is not None:
+            trainer.note = f"a peak of {max(readings):.0f} MB beyond the mapping"
+        yield seconds
 
 
 MEASURES = {measure.__name__: measure for measure in (update, defaults, sweep, likelihood, mapped)}
 
 
-def main(folder, budget, job):
+def serve(trainer, times, pipes):
+    """Print the result so far as JSON, after the warm-up and after each turn."""
+    rank, samples = trainer.comm.rank if trainer.comm else 0, []
+
+    def answer():
+        result = {"samples": samples, "megabytes": megabytes(trainer.pid, "VmHWM")}
+        remarks = {name: getattr(trainer, name) for name in ("kernel", "note", "is_bound")}
+        if rank == 0:
+            print(json.dumps(result | remarks), flush=True)
+
+    with open(pipes / str(rank)) as turns:
+        next(times)
+        answer()
+        for _ in turns:
+            samples.extend(islice(times, 1))
+            answer()
+
+
+def main(folder, pipes, job):
     rows = np.load(folder / f"{job.data}.npy", mmap_mode="r")
     if job.measure != "mapped":
         rows = np.array(rows[: job.n_rows])
@@ -160,12 +180,8 @@ def main(folder, budget, job):
             keys = ("weights", "visible_bias", "hidden_bias")
             start = tuple(np.ascontiguousarray(arrays[key], np.float32) for key in keys)
     with closing(TRAINERS[job.library](rows, start, job)) as trainer:
-        samples = MEASURES[job.measure](trainer, job, budget, folder)
-        result = {"samples": samples.tolist(), "megabytes": megabytes(trainer.pid, "VmHWM")}
-        if job.n_ranks == 1 or trainer.comm.rank == 0:
-            remarks = {name: getattr(trainer, name) for name in ("kernel", "note", "is_bound")}
-            print(json.dumps(result | remarks))
+        serve(trainer, MEASURES[job.measure](trainer, job, folder), pipes)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), float(sys.argv[2]), Job(**json.loads(sys.argv[3])))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), Job(**json.loads(sys.argv[3])))

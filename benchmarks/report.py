@@ -4,15 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workloads import OURS, PEERS, Row
+from workloads import OURS, Row
 
 SCALES = {"ms": 1e3, "us": 1e6}
 BASELINE = "baseline"
 
 
+def spread(values):
+    """Half the interquartile range as a share of the median, or nothing for a single value."""
+    low, median, high = np.percentile(values, [25, 50, 75])
+    return f" ±{(high - low) / 2 / median:.0%}" if len(values) > 1 else ""
+
+
 @dataclass
 class Result:
-    """What measure.py prints. No samples means that the job failed."""
+    """What measure.py prints: a sample for each round, or one for all, or none if it failed."""
 
     samples: list[float]
     megabytes: float | None = None
@@ -25,18 +31,15 @@ class Result:
         return float(np.median(self.samples))
 
     def text(self, unit):
-        """The median, and half the interquartile range as a share of it."""
         if not self.samples:
             return "none"
-        low, high = np.percentile(self.samples, [25, 75])
         rounded = float(f"{self.median * SCALES[unit]:.3g}")
-        spread = f" ±{(high - low) / 2 / self.median:.0%}" if len(self.samples) > 1 else ""
-        return f"{'over ' * self.is_bound}{rounded:,g} {unit}{spread}"
+        return f"{'over ' * self.is_bound}{rounded:,g} {unit}{spread(self.samples)}"
 
 
 @dataclass
 class Line:
-    """A row's results on one model, by library or under BASELINE."""
+    """A row's results on one model, by contender or under BASELINE."""
 
     row: Row
     model: str
@@ -55,11 +58,12 @@ class Line:
         if not (ours and others) or ours.is_bound:
             return ["", target, ""]
         best = min(others.values(), key=lambda result: result.median)
-        ratio = best.median / ours.median
+        ratios = np.divide(best.samples, ours.samples)
+        ratio = np.median(ratios)
         met = target and (
             "yes" if ratio >= self.row.target else "unknown" if best.is_bound else "NO"
         )
-        return [f"{'over ' * best.is_bound}{ratio:.2f}x", target, met]
+        return [f"{'over ' * best.is_bound}{ratio:.2f}x{spread(ratios)}", target, met]
 
 
 def table(header, rows):
@@ -77,7 +81,7 @@ def section(title, body):
 
 def report(lines):
     """The whole report: times against peers and against ourselves, memory, notes and kernels."""
-    libraries = [name for name in (OURS, *PEERS) if any(name in line.results for line in lines)]
+    libraries = list(dict.fromkeys(n for line in lines for n in line.results if n != BASELINE))
     verdict = ["ratio", "target", "met"]
     against_peers, against_self, memory, notes, kernels = [], [], [], [], {}
     for line in lines:
@@ -94,12 +98,13 @@ def report(lines):
         kernels |= {n: r.kernel for n, r in line.results.items() if r.kernel and n != BASELINE}
     sections = [
         section(
-            "Time for an update unless stated, on one thread: the median of the repeats, ± half "
-            "their interquartile range. The ratio is the fastest peer's time over ours.",
+            "Time for an update unless stated, on one thread: the median of the rounds, ± half "
+            "their interquartile range. The ratio, taken within each round, is the time of the "
+            "peer with the lowest median over ours. A time with no ± was measured once.",
             table(["work", "model", *libraries, *verdict], against_peers),
         ),
         section(
-            "tauboltz against itself. The ratio is the baseline's time over the measured one.",
+            "tauboltz against itself. A round's ratio is the baseline's time over the measured.",
             table(["work", "model", "measured", BASELINE, *verdict], against_self),
         ),
         section(

@@ -1,13 +1,13 @@
 """Time tauboltz and each installed peer in turn, and print the results as Markdown.
 
-Every job runs in a process of its own, with the same rows, starting model and thread count. The
-peers are scikit-learn, a PyTorch loop, and cdtau if Rscript can load it. cdtau's own code keeps the
-instruction set that it was compiled for, so point R_LIBS at a build that matches --simd.
-Progress goes to stderr.
+Each contender has a process of its own, with the same rows, starting model and thread count. After
+a warm-up they take rounds of one repeat each, and ratios are taken within a round, so that drift
+in the machine's speed cancels. The peers are scikit-learn, a PyTorch loop, and cdtau. cdtau keeps
+the instruction set that it was compiled for, so give builds that match --simd. Progress goes to
+stderr.
 """
 
 import argparse
-import json
 import os
 import platform
 import re
@@ -15,14 +15,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from inputs import Inputs
-from report import BASELINE, Line, Result, report
+from report import BASELINE, Line, report
+from rounds import FAILED, MPIEXEC, take_rounds
 from workloads import CDTAU, OURS, ROWS, SKLEARN32, SKLEARN64, TORCH
 
 # The settings that hold each peer to an instruction set. The widest is set too, because OpenBLAS
@@ -34,9 +35,6 @@ PEER_KERNELS = {
     "avx512": ("SkylakeX", "AVX512", "avx512"),
     "neon": (),
 }
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-FAILED = "failed; see the error output"
-MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
 
 
 def cpu_field(name):
@@ -59,35 +57,36 @@ def simd_environment(simd):
     return variables
 
 
-def installed_peers():
+def installed_peers(cdtau_folders):
+    """Each peer's library and environment variables, by its name in the report."""
     load = ["Rscript", "-e", "library(cdtau)"]
     found = {
         SKLEARN32: find_spec("sklearn"),
         SKLEARN64: find_spec("sklearn"),
         TORCH: find_spec("torch"),
-        CDTAU: shutil.which("Rscript") and not subprocess.run(load, capture_output=True).returncode,
     }
+    if not cdtau_folders:
+        has_r = shutil.which("Rscript")
+        found[CDTAU] = has_r and not subprocess.run(load, capture_output=True).returncode
     if missing := [name for name in found if not found[name]]:
         print(f"Not installed, so left out: {', '.join(missing)}", file=sys.stderr)
-    return [name for name in found if found[name]]
+    peers = {name: (name, {}) for name in found if found[name]}
+    for folder in cdtau_folders:
+        path = f"{folder}{os.pathsep}{os.environ.get('R_LIBS', '')}"
+        peers[f"{CDTAU} in {folder}"] = CDTAU, {"R_LIBS": path}
+    return peers
 
 
-def measure(job, inputs, seconds, variables):
-    """Run one job in a new process. A failure is reported and does not stop the other jobs."""
-    inputs.data(job.data)
-    if job.measure != "defaults":
-        inputs.model(job.model)
-    if job.measure == "likelihood":
-        inputs.data("test")
-    script = Path(__file__).with_name("measure.py")
-    command = [sys.executable, script, inputs.folder, str(seconds), json.dumps(asdict(job))]
-    if job.n_ranks > 1:
-        command = [MPIEXEC, "-n", str(job.n_ranks), *command]
-    environment = os.environ | variables | dict.fromkeys(THREAD_VARIABLES, str(job.n_threads))
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, env=environment)
-    if done.returncode:
-        return Result([], note=FAILED)
-    return Result(**json.loads(done.stdout))
+def contenders(row, model, peers, variables):
+    """The job and environment variables of each contender of a line, by its name."""
+    ours = replace(row.job, model=model)
+    jobs = {OURS: (ours, variables)}
+    for name, (library, own_variables) in peers.items():
+        if library in row.peers:
+            jobs[name] = replace(ours, library=library), variables | own_variables
+    if row.baseline:
+        jobs[BASELINE] = replace(ours, **row.baseline), variables
+    return jobs
 
 
 def parse_arguments():
@@ -110,8 +109,22 @@ def parse_arguments():
         metavar="FOLDER",
         help="Fashion-MNIST's gzipped IDX files (default: %(default)s)",
     )
-    add("--seconds", type=float, default=1, help="repeat each job this long, and 3 times at least")
+    add(
+        "--cdtau",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="an R library that holds a build of cdtau; repeat it to enter several, of which the "
+        "fastest counts (default: the build that Rscript finds)",
+    )
+    add("--rounds", type=int, default=5, help="timed repeats of each job (default: %(default)s)")
     arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error(f"--rounds is {arguments.rounds}, but must be at least 1")
+    for folder in arguments.cdtau:
+        if not (folder / "cdtau" / "Meta").is_dir():
+            parser.error(f"--cdtau {folder} has no installed cdtau; see R CMD INSTALL --library")
     if not (arguments.data / "train-images-idx3-ubyte.gz").is_file():
         parser.error(
             f"{arguments.data} has no train-images-idx3-ubyte.gz; pass --data FOLDER, "
@@ -124,7 +137,7 @@ def parse_arguments():
 
 def main():
     arguments = parse_arguments()
-    peers = [] if arguments.ours else installed_peers()
+    peers = {} if arguments.ours else installed_peers(arguments.cdtau)
     variables, lines = simd_environment(arguments.simd), []
     with tempfile.TemporaryDirectory() as folder:
         inputs = Inputs(folder, arguments.data, arguments.model)
@@ -134,14 +147,9 @@ def main():
                 print(f"{name}: left out, as it needs mpi4py and mpiexec", file=sys.stderr)
                 continue
             for model in row.models:
-                ours = replace(row.job, model=model)
-                jobs = {OURS: ours} | {p: replace(ours, library=p) for p in row.peers if p in peers}
-                if row.baseline:
-                    jobs[BASELINE] = replace(ours, **row.baseline)
-                lines.append(Line(row, model, {}))
-                for label, job in jobs.items():
-                    result = measure(job, inputs, arguments.seconds, variables)
-                    lines[-1].results[label] = result
+                jobs = contenders(row, model, peers, variables)
+                lines.append(Line(row, model, take_rounds(jobs, inputs, arguments.rounds)))
+                for label, result in lines[-1].results.items():
                     print(f"{name}, {model}, {label}: {result.text(row.unit)}", file=sys.stderr)
     print(f"{cpu_field('model name') or platform.machine()}, {os.cpu_count()} CPUs\n")
     print(report(lines))

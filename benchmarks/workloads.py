@@ -11,7 +11,7 @@ GOAL = -240.0  # The exact test log-likelihood that the "likelihood" row races t
 
 @dataclass(frozen=True)
 class Job:
-    """One measurement, made in a process of its own. `data` and `model` name files of `Inputs`."""
+    """The work of one contender, in one process. `data` and `model` name `Inputs` files."""
 
     data: str = "binary"
     model: str = ""

@@ -135,7 +135,7 @@ class UCD:
         burn_in: The first step that is averaged.
         length: The last step that is averaged.
         temperatures: A number of rungs, or their inverse temperatures, falling from 1.
-        max_steps: The step at which an unmet pair is cut off, which biases that update.
+        max_steps: The step at which an unmet pair is cut off, which is a bias.
         start: "persistent" goes on from the last update's chains; "data" starts from the batch.
         budget: Sweeps for each update, over all rungs and ranks. By default, about 10 ms of one
             core's work, and at least 2,000.

@@ -68,9 +68,10 @@ def test_the_summary_counts_fallbacks(run):
     weights = np.random.default_rng(0).normal(0, 8, (4, 30))
     tb.RBM.from_arrays(weights, -weights.sum(1) / 2, -weights.sum(0) / 2).save("stiff.npz")
     np.save("x.npy", np.random.default_rng(0).integers(2, size=(40, 4)))
-    out = run("train x.npy --init stiff.npz --epochs 3 --seed 0 --budget 10").out
-    assert "3 biased updates used persistent chains, the first at update 1" in out
-    assert "0 of 3 updates" in out
+    result = run("train x.npy --init stiff.npz --epochs 3 --seed 0 --budget 10")
+    assert "3 biased updates used persistent chains, the first at update 1" in result.out
+    assert "0 of 3 updates" in result.out
+    assert "warning" not in result.err
 
 
 def test_the_summary_counts_truncations(run, monkeypatch):
@@ -88,6 +89,7 @@ def test_the_summary_counts_truncations(run, monkeypatch):
     )
     assert "(100%)" not in result.out
     assert result.err.startswith("tauboltz: warning: ")
+    assert "--no-fallback with no --max-steps" in result.err
 
 
 def test_patience_stops_early_and_keeps_the_best(run):

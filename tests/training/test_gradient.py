@@ -55,6 +55,20 @@ def test_a_biased_result_of_ucd_is_warned_about():
     assert not found.stats.unbiased
 
 
+@pytest.mark.filterwarnings("ignore::tauboltz.BiasWarning")
+def test_a_capped_gradient_is_called_unbiased_only_if_the_cap_changed_nothing():
+    model, flags = random_model(scale=1.5), set()
+    for seed in range(30):
+        capped, free = (
+            tb.gradient(model, rows(), tb.UCD.paper(1, cap, 8), seed=seed) for cap in (3, None)
+        )
+        flags.add(capped.stats.unbiased)
+        assert capped.stats.unbiased == (free.stats.meeting_times.max() <= 3)
+        if capped.stats.unbiased:
+            np.testing.assert_allclose(parameters(capped), parameters(free), atol=1e-6)
+    assert flags == {True, False}
+
+
 def test_an_overflow_is_an_error_and_not_a_number():
     with pytest.raises(ValueError, match="overflows"):
         tb.gradient(random_model("gaussian-binary"), 1e30 * rows("gaussian"), tb.CD())

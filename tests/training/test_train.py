@@ -109,6 +109,21 @@ def test_pairs_that_are_cut_off_are_counted_and_warned_about_once():
     np.testing.assert_array_equal(history.unbiased, history.n_truncated == 0)
 
 
+def test_falling_back_is_warned_about_once():
+    model, state = random_model(scale=2), tb.ChainState()
+    options = {"estimator": ESTIMATORS["fallback"], "epochs": 3, "state": state, "seed": 0}
+    with pytest.warns(tb.BiasWarning, match="3 of 3 updates came from the biased") as caught:
+        histories = [tb.train(model, rows(), **options) for _ in range(2)]
+    assert [each.filename for each in caught] == [__file__]
+    assert not any(history.unbiased.any() for history in histories)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["ucd", "pcd"])
+def test_an_estimator_that_does_as_it_promises_gives_no_warning(name):
+    tb.train(new_model(), rows(), estimator=ESTIMATORS[name], epochs=3, seed=0)
+
+
 @pytest.mark.parametrize(
     ("name", "note"),
     [("ucd", "unbiased, pairs meet at"), ("fallback", "BIASED: fell back"), ("cd", ", biased")],

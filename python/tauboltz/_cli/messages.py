@@ -11,6 +11,7 @@ KEYWORD = re.compile(rf"""(?<![^\s(])({FLAGS})=('[^']*'|"[^"]*"|-?\w+(?:\.\d+)?|
 PHRASES = {
     "or divide by ": "or --divide-by ",
     "raise n_steps": "raise --steps",
+    "UCD(fallback=None) with no max_steps": "--no-fallback with no --max-steps",
     "use UCD()": "use --estimator ucd",
     "UCD()": "UCD",
     "with log_likelihood": "with tauboltz evaluate",

@@ -1,6 +1,7 @@
 """The `train` subcommand."""
 
 import dataclasses
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,9 @@ def train(arguments: Namespace, job: Job) -> None:
 
     with_curve = held_out is None and arguments.report
     untrained = model.copy()
+    warnings.filterwarnings(
+        "ignore", "pairs would not meet", tb.BiasWarning
+    )  # As the summary says.
     try:
         history = tb.train(
             model,

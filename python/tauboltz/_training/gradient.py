@@ -27,7 +27,9 @@ class Stats:
         pilot_sweeps: Further sweeps made to tune the estimator.
         meeting_times: The step of the first chain at which each pair met; infinite if cut off.
         n_truncated: The number of pairs that were cut off.
-        unbiased: True only for `Exact`, and for `UCD` with no fallback and no pair cut off.
+        unbiased: True for `Exact`, and for `UCD` if it did not fall back and cut off no pair. The
+            gradient is then the one that waiting for every pair would have given. A cap that some
+            calls reach still biases the estimator, and keeping only the others does not mend that.
     """
 
     sweeps: int
@@ -90,10 +92,11 @@ def gradient(
         data = model._encode(X, context.cluster)
         budgets = LONE_CALL_BUDGETS if state is None else 1
         result = estimate(model, data, estimator, kept, budgets, context)
-    is_let_down = isinstance(estimator, UCD) and not result.stats.unbiased
-    if is_let_down and not kept._has_warned and context.cluster.rank == 0:
-        kept._has_warned = True
-        warnings.warn(bias_message(result.stats.n_truncated), BiasWarning, stacklevel=2)
+    if isinstance(estimator, UCD) and context.cluster.rank == 0:
+        stats = result.stats
+        is_cut = stats.n_truncated > 0
+        fallen_back = None if stats.unbiased or is_cut else "this gradient comes"
+        warn_of_bias(kept, is_cut, fallen_back)
     return result
 
 
@@ -121,14 +124,22 @@ def estimate(
     return Gradient(arrays, stats)
 
 
-def bias_message(n_truncated: int) -> str:
-    """Say why `UCD` was biased."""
-    if n_truncated:
-        return (
+def warn_of_bias(state: ChainState, is_cut: bool, fallen_back: str | None) -> None:
+    """Tell the user why `UCD` was biased, if it was and this state has not told them yet.
+
+    `fallen_back` is the subject and verb for what came from the fallback, if anything did.
+    """
+    causes = []
+    if fallen_back:
+        causes.append(
+            f"pairs would not meet within the budget, so {fallen_back} from the biased fallback; "
+            "raise UCD's budget, or see what diagnose() advises"
+        )
+    if is_cut:
+        causes.append(
             "some pairs were cut off (truncated) before they met, which biases the gradient; "
             "UCD(fallback=None) with no max_steps waits for every pair"
         )
-    return (
-        "pairs would not meet within the budget, so this gradient comes from the biased fallback; "
-        "raise UCD's budget, or see what diagnose() advises"
-    )
+    if causes and not state._has_warned:
+        state._has_warned = True
+        warnings.warn(". Also, ".join(causes), BiasWarning, stacklevel=3)

@@ -69,7 +69,7 @@ class History:
 
     @property
     def unbiased(self) -> NDArray[np.bool_]:
-        """Whether each update's gradient was unbiased."""
+        """Whether each update's gradient was unbiased, in the sense of `Stats.unbiased`."""
         return self._records[:, 3].astype(bool)
 
     @property
@@ -89,7 +89,7 @@ class History:
 
     @property
     def unbiased_fraction(self) -> float:
-        """The share of updates that were unbiased."""
+        """The share of updates that were unbiased. Below 1, the run as a whole was biased."""
         return float(self.unbiased.mean()) if len(self) else 0.0
 
     @property

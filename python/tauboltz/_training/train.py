@@ -1,7 +1,6 @@
 """`train`: checks its arguments, then starts or resumes a run."""
 
 import math
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,13 +9,12 @@ import numpy as np
 from tauboltz import _checks
 from tauboltz._cluster import Cluster
 from tauboltz._context import Context
-from tauboltz._errors import BiasWarning
-from tauboltz._estimators import Estimator, check_estimator
+from tauboltz._estimators import UCD, Estimator, check_estimator
 from tauboltz._models import Model, check_model, independent
 from tauboltz._models.encoding import Encoded
 from tauboltz._optimizers import Optimizer
 from tauboltz._training.checkpoint import Checkpoint, Snapshot
-from tauboltz._training.gradient import bias_message
+from tauboltz._training.gradient import warn_of_bias
 from tauboltz._training.history import History
 from tauboltz._training.progress import Progress
 from tauboltz._training.run import Callback, Run
@@ -82,7 +80,7 @@ def train(
         DivergenceError: If a step would ruin the model, which keeps its last finite parameters.
 
     Warns:
-        BiasWarning: Once, if any pair of chains was cut off.
+        BiasWarning: At the end, if `UCD` fell back or cut off a pair; only once for each state.
     """
     cluster = Cluster(comm)
     with cluster.ending_together():
@@ -132,9 +130,11 @@ def train(
                 snapshot,
             )
             _carry_out(run, start, progress if cluster.rank == 0 else False)
-    if run.history.n_truncated.any() and not state._has_warned and cluster.rank == 0:
-        state._has_warned = True
-        warnings.warn(bias_message(1), BiasWarning, stacklevel=2)
+    if isinstance(estimator, UCD) and cluster.rank == 0:
+        is_cut = run.history.n_truncated > 0
+        count = np.count_nonzero(~run.history.unbiased & ~is_cut)
+        fallen_back = f"{count:,} of {len(is_cut):,} updates came" if count else None
+        warn_of_bias(state, bool(is_cut.any()), fallen_back)
     return run.history
 
 

@@ -16,6 +16,11 @@ from tauboltz._cli.parser import build_parser
 SNAPSHOT = Path(__file__).with_suffix(".txt")
 REFERENCE = Path(__file__).parents[1] / "docs" / "api.md"
 PROTOCOLS = {"__array__", "__call__", "__float__", "__getitem__", "__iter__", "__len__"}
+# Users get these from the package and never make one, so their constructors are free to change.
+RESULTS = {
+    *("Answers", "CloneCurves", "CouplingTensor", "Diagnosis", "Estimate", "Gradient", "History"),
+    *("LearningCurves", "Memorization", "Model", "PerceptronFlow", "Stats", "Status"),
+}
 SECTION = re.compile(r"^(Args|Attributes|Returns|Raises|Warns):\n((?:    .*\n|\n)+)", re.MULTILINE)
 
 
@@ -86,7 +91,9 @@ def entries_of(module):
     for name in sorted(module.__all__):
         thing = getattr(module, name)
         if inspect.isclass(thing):
-            signature = signature_of(thing) if is_ours(thing.__init__) else ""
+            signature = (
+                signature_of(thing) if is_ours(thing.__init__) and name not in RESULTS else ""
+            )
             if issubclass(thing, tuple):
                 signature = signature_of(thing)
             bases = [base.__name__ for base in thing.__bases__ if base is not object]
@@ -162,7 +169,10 @@ def reference():
         rows.append(f"| [{name}](#{name.replace('.', '')}) | {names} |")
         parts += [f"## {name}", markdown(doc_of(module))]
         parts += [part for entry in entries for part in describe(entry, entries)]
-    origin = "Built from the docstrings by `python tests/public_surface.py`."
+    origin = (
+        "Built from the docstrings by `python tests/public_surface.py`. A class that is shown with "
+        "no signature is not meant to be called: the package makes its instances."
+    )
     return "\n\n".join(filter(None, ["# API reference", origin, "\n".join(rows), *parts])) + "\n"
 
 

@@ -30,7 +30,7 @@ def small():
 
 def test_the_bound_is_above_the_true_distance_and_falls_to_zero(small):
     law, after, diagnosis = small
-    assert diagnosis.is_reliable
+    assert diagnosis.reliable
     for steps in (1, 5, 20, 60):
         distance = abs(after(steps) - law.probabilities).sum() / 2
         assert distance - 0.03 < diagnosis.distance_bound(steps) < 4 * distance + 0.05
@@ -57,7 +57,7 @@ def test_a_frozen_model_is_not_called_well_mixed_because_its_pairs_meet_at_once(
     model = oracle.slow_rbm(300, 300, 1.0)
     diagnosis = tb.diagnose(model, [model.weights[:, 0] > 0], n_pairs=10, seed=0)
     assert np.isfinite(diagnosis.meeting_times).all()
-    assert not diagnosis.is_reliable
+    assert not diagnosis.reliable
     assert (diagnosis.estimator, diagnosis.cd_bias) == (None, {})
     assert "unreliable" in str(diagnosis)
     assert "No unbiased gradient is affordable" in diagnosis.advice[-1]

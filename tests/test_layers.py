@@ -18,8 +18,8 @@ HOMES = {r"pybind11/.*|Python\.h": "bindings", r"(?!xmm).*intrin\.h|arm_neon\.h"
 
 # Every other module of the package is the core.
 ANALYSIS = {"inference", "overfitting", "plot", "simplicity"}
-FRONT_ENDS = {"__main__", "_cdtau", "_cli", "biology", "cdtau", "sklearn"}
-OPEN_TO_ANALYSIS = {*tb.__all__, *ANALYSIS, "_checks", "_types"}
+FRONT_ENDS = {"__main__", "_cli", "biology", "cdtau", "sklearn"}
+OPEN_TO_ANALYSIS = {*tb.__all__, *ANALYSIS, "_axes", "_checks", "_types"}
 
 
 def includes(text):
@@ -69,6 +69,21 @@ def wrong_imports(path, text):
             yield ".".join([first, *rest])
 
 
+def private_attributes(text, contexts):
+    return {
+        node.attr
+        for node in ast.walk(ast.parse(text))
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, contexts)
+        if node.attr.startswith("_") and not node.attr.endswith("__")
+    }
+
+
+def foreign_attributes(text):
+    """Return the private attributes that the code uses but does not define."""
+    defined = {*re.findall(r"def (\w+)", text), *private_attributes(text, ast.Store)}
+    return private_attributes(text, ast.Load) - defined - {"_replace"}  # That of named tuples.
+
+
 def sources(folder, pattern):
     found = {path.relative_to(folder): path.read_text("utf-8") for path in folder.rglob(pattern)}
     assert found
@@ -97,6 +112,14 @@ def test_the_kernels_use_no_library_code_that_the_linker_could_share_between_ins
 def test_analysis_imports_only_the_public_core_and_the_core_never_imports_it():
     files = sources(PYTHON, "*.py").items()
     assert [(path, name) for path, text in files for name in wrong_imports(path, text)] == []
+
+
+@pytest.mark.parametrize("name", sorted(ANALYSIS))
+def test_analysis_uses_no_private_attribute_of_the_core(name):
+    files = sources(PYTHON / "tauboltz", "*.py").items()
+    text = "\n".join(text for path, text in files if path.parts[0].removesuffix(".py") == name)
+    assert foreign_attributes(text) == set()
+    assert foreign_attributes(f"{text}\ndata._take(rows)") == {"_take"}
 
 
 @pytest.mark.parametrize(

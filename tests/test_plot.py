@@ -81,3 +81,9 @@ def test_potts_filters_do_not_depend_on_the_gauge(ax):
 def test_sequences_are_drawn_as_letters(ax):
     plot.samples(tb.Dataset([[1, 0, 2]], alphabet="-AC"), ax)
     assert [text.get_text() for text in ax.texts] == ["A", "-", "C"]
+
+
+def test_a_gap_in_a_gaussian_column_does_not_hide_the_rest_of_it(ax):
+    rows, model = [[1, 5], [np.nan, 5], [3, 5]], tb.RBM(2, 2, visible="gaussian")
+    shown = plot.samples(rows, ax, model=model).images[0].get_array()
+    assert shown.tolist() == [[-1, 0], [None, 0], [1, 0]]

@@ -17,4 +17,5 @@ def test_the_reference_is_that_of_the_present_docstrings():
 
 @pytest.mark.parametrize("module", public_modules(), ids=lambda module: module.__name__)
 def test_every_public_function_and_class_has_a_docstring(module):
-    assert [entry.name for entry in entries_of(module) if entry.signature and not entry.doc] == []
+    entries = [entry for entry in entries_of(module) if callable(getattr(module, entry.name))]
+    assert [entry.name for entry in entries if not entry.doc] == []

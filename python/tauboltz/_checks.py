@@ -7,7 +7,10 @@ from collections.abc import Collection, Iterable, Mapping
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 MAX_COUNT = 2**31 - 1
+MAX_SEED = 2**64 - 1
 
 
 def integer(name: str, value: object, minimum: int = 1, maximum: int = MAX_COUNT) -> int:
@@ -48,6 +51,11 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
     return value
+
+
+def generator(seed: int | None) -> np.random.Generator:
+    """Return NumPy's generator for a user's seed, if it is one that the whole package takes."""
+    return np.random.default_rng(None if seed is None else integer("seed", seed, 0, MAX_SEED))
 
 
 def column_order(name: str, found: Iterable[object] | None, known: Iterable[object] | None) -> None:

@@ -18,7 +18,9 @@ if name := os.environ.get("TAUBOLTZ_SIMD"):
 
 def resolve_seed(seed: int | None) -> int:
     """Return the seed, checked, or a fresh one."""
-    return secrets.randbits(63) if seed is None else _checks.integer("seed", seed, 0, 2**64 - 1)
+    return (
+        secrets.randbits(63) if seed is None else _checks.integer("seed", seed, 0, _checks.MAX_SEED)
+    )
 
 
 class Context:

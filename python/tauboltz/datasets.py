@@ -57,7 +57,7 @@ def random_rbm(
     """
     n_samples = _checks.integer("n_samples", n_samples)
     scale = _checks.real("scale", scale, minimum=0.0)
-    rng = _generator(seed)
+    rng = _checks.generator(seed)
     shape = RBM(n_visible, n_hidden, seed=0).weights.shape  # Checks the sizes.
     weights = rng.normal(0.0, scale, shape)
     model = RBM.from_arrays(weights, -weights.sum(axis=1) / 2, -weights.sum(axis=0) / 2)
@@ -102,7 +102,7 @@ def ising(
     field = _checks.real("field", field, -1e6, 1e6)
     n_sites = _checks.integer("the number of sites", math.prod(sides), maximum=2**22)
     n_samples = _checks.integer("n_samples", n_samples, maximum=_MAX_CELLS // n_sites)
-    rng = _generator(seed)
+    rng = _checks.generator(seed)
 
     # With the longest side first, the cross-section that exact sampling carries is smallest.
     order = np.argsort(sides, kind="stable")[::-1]
@@ -175,7 +175,3 @@ def mnist(
             raise ValueError(f"{labels} has {found.values.size:,} labels for {len(data):,} images")
         data.labels = found.values[:, 0].astype(np.int64)
     return data
-
-
-def _generator(seed: int | None) -> np.random.Generator:
-    return np.random.default_rng(seed if seed is None else _checks.integer("seed", seed, 0, 2**64))

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tauboltz import RBM, Dataset, Diagnosis, History, Model, _checks
+from tauboltz._axes import axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +34,7 @@ def learning_curves(history: History, ax: Axes | None = None, *, validation: boo
     """
     if len(history.validation_epochs) == 0:
         raise ValueError("the history has no scores; pass validation= to train")
-    ax, epochs = _axes(ax), history.validation_epochs
+    ax, epochs = axes(ax), history.validation_epochs
     marker = "o" if len(epochs) <= 30 else None
     ax.plot(epochs, history.training, marker=marker, label="training")
     if validation:
@@ -74,7 +75,7 @@ def filters(
     order = np.argsort(-np.linalg.norm(weights, axis=0))[: _checks.integer("n_filters", n_filters)]
     rows = weights.T[order]
     shape = _plane(image_shape or model.metadata.get("image_shape"), model.n_visible)
-    ax, colours = _axes(ax), "Reds" if is_potts else "RdBu_r"
+    ax, colours = axes(ax), "Reds" if is_potts else "RdBu_r"
     limit = 1 if shape else float(np.abs(rows).max()) or 1
     style = {"cmap": colours, "vmin": 0 if is_potts else -limit, "vmax": limit}
     if shape:
@@ -106,11 +107,11 @@ def samples(
         image_shape: The height and width of a row as an image.
     """
     data = X if isinstance(X, Dataset) else Dataset(X, missing="marginalize")
-    rows = data._take(slice(_checks.integer("n_samples", n_samples)))
+    rows = np.asarray(data[: _checks.integer("n_samples", n_samples)], np.float32)
     known = model.metadata if model else {}
     alphabet, columns = data.alphabet or known.get("alphabet"), data.columns or known.get("columns")
     shape = _plane(image_shape or data.image_shape or known.get("image_shape"), rows.shape[1])
-    ax = _axes(ax)
+    ax = axes(ax)
     if shape:
         _tile(ax, rows, shape, {"cmap": "gray_r"})
     elif alphabet:
@@ -118,10 +119,9 @@ def samples(
     else:
         label = "value"
         if model and model.visible == "gaussian":  # Or the widest column would hide the others.
-            spread = rows.std(axis=0)
-            rows, label = (rows - rows.mean(axis=0)) / np.where(spread, spread, 1), "standard score"
+            rows, label = _standard_scores(rows), "standard score"
         image = _matrix(ax, rows, columns, {"cmap": "gray_r"})
-        if len(np.unique(rows)) > 2:
+        if len(np.unique(rows[~np.isnan(rows)])) > 2:
             ax.figure.colorbar(image, ax=ax, label=label)
         ax.set_ylabel("sample")
     return ax
@@ -136,12 +136,12 @@ def meeting_times(source: History | Diagnosis, ax: Axes | None = None) -> Axes:
         ax: Where to draw.
     """
     if isinstance(source, Diagnosis):
-        return _survival(_axes(ax), source)
+        return _survival(axes(ax), source)
     if not isinstance(source, History):
         raise TypeError(f"source must be a History or a Diagnosis, not {type(source).__name__}")
     if np.isnan(source.max_meeting_time).all():
         raise ValueError("the history has no meeting times: none of its updates used coupled pairs")
-    ax = _axes(ax)
+    ax = axes(ax)
     starts = np.arange(0, len(source), math.ceil(len(source) / _MOST_POINTS))
     edges = np.append(starts, len(source))
     means, longest = (
@@ -163,6 +163,13 @@ def meeting_times(source: History | Diagnosis, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _standard_scores(rows: NDArray[Any]) -> NDArray[Any]:
+    """Scale each column by the cells that it has; gaps stay NaN."""
+    seen = np.ma.masked_invalid(rows)
+    spread = seen.std(axis=0).filled(0)
+    return np.asarray((rows - seen.mean(axis=0).filled(0)) / np.where(spread, spread, 1))
+
+
 def _survival(ax: Axes, diagnosis: Diagnosis) -> Axes:
     apart = np.sort(diagnosis.meeting_times - diagnosis.lag)
     last = min(apart[-1], diagnosis.max_steps - diagnosis.lag)
@@ -174,12 +181,6 @@ def _survival(ax: Axes, diagnosis: Diagnosis) -> Axes:
     )
     ax.set_yscale("log")
     return ax
-
-
-def _axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    return cast("Axes", _checks.require("matplotlib.pyplot", "plot").subplots(layout="tight")[1])
 
 
 def _plane(shape: Sequence[int] | None, width: int) -> tuple[int, int] | None:

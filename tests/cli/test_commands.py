@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tauboltz as tb
-from tauboltz._cli import commands, messages, outputs
+from tauboltz._cli import commands, formats, messages
 
 
 @pytest.fixture
@@ -155,7 +155,7 @@ def test_a_reader_that_leaves_causes_no_complaint(train, start):
 
 @given(st.lists(st.text('=+-@\t\r\n ",1a', min_size=1), min_size=1))
 def test_names_in_a_table_stay_one_cell_of_text(names):
-    [cells] = csv.reader(io.StringIO(outputs._cells(names, ","), newline=""))
+    [cells] = csv.reader(io.StringIO(formats._cells(names, ","), newline=""))
     assert [cell.removeprefix("'") for cell in cells] == names
     assert all(cell[0] not in "=@\t\r" for cell in cells)
     assert all(float(cell) == int(cell) for cell in cells if cell[0] in "+-")

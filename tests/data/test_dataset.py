@@ -162,3 +162,28 @@ def test_a_wide_sparse_matrix_is_never_made_dense():
     columns = np.arange(100_000)
     matrix = scipy.sparse.csr_array((np.ones(100_000), (columns // 10, columns)))
     assert peak_bytes_of_one_pass(matrix) < 20e6  # As bits it would be 125 MB.
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_a_range_of_rows_keeps_their_weights_labels_and_names(container, tmp_path):
+    numbers = np.arange(len(BITS))
+    names = list("abcdefghijk")
+    rows = CONTAINERS[container](BITS, tmp_path)
+    part = Dataset(rows, weights=numbers, labels=numbers, columns=names)[-30:][:10]
+    np.testing.assert_array_equal(part.values, BITS[-30:-20])
+    assert part.weights.tolist() == part.labels.tolist() == numbers[-30:-20].tolist()
+    assert part.columns == names
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (0, "index data.values"),
+        (slice(None, None, 2), "range of rows"),
+        (slice(3, None), "empty range"),
+        (slice(1), "all weights are zero"),
+    ],
+)
+def test_what_is_no_range_of_rows_that_count_is_refused(rows, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        Dataset(BITS[:3], weights=[0, 1, 1])[rows]

@@ -118,7 +118,7 @@ def test_each_row_says_whether_it_is_exact():
     rows = np.where(np.arange(20) < np.array([[17], [16], [0]]), np.nan, 1.0)
     result = infer(model, rows, n_answers=2, n_sweeps=20, seed=0)
     assert result.exact.tolist() == [False, True, True]
-    assert 1 <= result.effective_chains[0] <= 16
+    assert 1 <= result.effective_sample_size[0] <= 16
     assert "2 exact, 1 annealed" in repr(result)
     assert result.probabilities[2].tolist() == [1, 0]
     assert np.isnan(result.ranked[2, 1]).all()

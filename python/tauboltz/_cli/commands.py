@@ -11,7 +11,7 @@ import numpy as np
 
 import tauboltz as tb
 from tauboltz import _checks, plot
-from tauboltz._cli import inputs, messages, outputs, report
+from tauboltz._cli import formats, inputs, messages, outputs, report
 from tauboltz._cli.job import Job
 
 N_SAMPLES = 100
@@ -67,7 +67,7 @@ def sample(arguments: Namespace, job: Job) -> None:
     model = inputs.open_model(arguments.model)
     alphabet = model.metadata.get("alphabet")
     allowed = (*TABLES, "fasta", "png") if alphabet else (*TABLES, "png")
-    kind = outputs.choose_format(path, "fasta" if alphabet else "csv", allowed)
+    kind = formats.choose_format(path, "fasta" if alphabet else "csv", allowed)
     if kind == "png":
         _checks.require("matplotlib", "plot")
     given, count = None, N_SAMPLES
@@ -84,7 +84,7 @@ def sample(arguments: Namespace, job: Job) -> None:
             file.write(report.picture(lambda ax: plot.samples(rows, ax, model=model), (7, 7)))
         return
     shape = (count, *model.metadata.get("image_shape", [model.n_visible]))
-    outputs.Rows([rows], shape, model.metadata.get("columns"), alphabet).write(path, kind)
+    formats.Rows([rows], shape, model.metadata.get("columns"), alphabet).write(path, kind)
 
 
 def transform(arguments: Namespace, job: Job) -> None:
@@ -92,7 +92,7 @@ def transform(arguments: Namespace, job: Job) -> None:
     if not job.is_first:
         return
     path = _destination(arguments, arguments.model, arguments.data)
-    kind = outputs.choose_format(path, "csv", TABLES)
+    kind = formats.choose_format(path, "csv", TABLES)
     model = inputs.open_model(arguments.model)
     if not isinstance(model, tb.RBM):
         raise ValueError(f"{arguments.model} holds a {type(model).__name__}, with no hidden units")
@@ -103,7 +103,7 @@ def transform(arguments: Namespace, job: Job) -> None:
         for start in range(0, len(data), step)
     )
     extras = {"id": data.ids, "label": data.labels}
-    outputs.Rows(
+    formats.Rows(
         blocks,
         (len(data), model.n_hidden),
         [f"hidden_{unit}" for unit in range(model.n_hidden)],

@@ -9,9 +9,9 @@ import numpy as np
 
 import tauboltz as tb
 from tauboltz import _checks, biology
+from tauboltz._cli.formats import as_text
 from tauboltz._cli.job import Job
 from tauboltz._cli.messages import flag
-from tauboltz._cli.outputs import as_text
 
 SCALE = ("threshold", "divide_by", "binarize")
 ROLES = ("label", "weight", "id", "drop", "key", "alphabet")  # Another file may lack these.

@@ -44,9 +44,8 @@ def train(arguments: Namespace, job: Job) -> None:
 
     with_curve = held_out is None and arguments.report
     untrained = model.copy()
-    warnings.filterwarnings(
-        "ignore", "pairs would not meet", tb.BiasWarning
-    )  # As the summary says.
+    # The summary has a line on falling back.
+    warnings.filterwarnings("ignore", "pairs would not meet", tb.BiasWarning)
     try:
         history = tb.train(
             model,

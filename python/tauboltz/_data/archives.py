@@ -13,7 +13,7 @@ from tauboltz._data.convert import is_sparse
 from tauboltz._data.files import MAX_INFLATION, Contents, Request, check_claim, describe, naming
 from tauboltz._data.matlab import numeric_variables
 from tauboltz._data.matrices import check_sparse
-from tauboltz._data.rows import Array
+from tauboltz._types import Array
 
 
 def read_npz(request: Request) -> Contents:

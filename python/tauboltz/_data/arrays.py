@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from tauboltz._data.files import Contents, Request, check_claim, describe
-from tauboltz._data.rows import Array
+from tauboltz._types import Array
 
 Shape = tuple[int, ...]
 

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from tauboltz._data.rows import Array, Conversion, DenseRows, Rows, SparseRows, single
+from tauboltz._data.rows import Conversion, DenseRows, Rows, SparseRows, single
+from tauboltz._types import Array
 
 REAL_KINDS = "biuf"
 

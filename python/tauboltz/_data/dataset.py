@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from tauboltz import _checks
 from tauboltz._data.convert import one_per_row, row_weights, to_rows
 from tauboltz._data.rows import (
-    Array,
     BitRows,
     Cell,
     Conversion,
@@ -24,6 +23,7 @@ from tauboltz._data.rows import (
     single,
 )
 from tauboltz._data.summary import Summary, summarize
+from tauboltz._types import Array
 
 Missing = Literal["error", "marginalize"]
 CHUNK_CELLS = 2**20
@@ -125,6 +125,23 @@ class Dataset:
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> Dataset:
+        """Return a range of rows, such as `data[:100]`, with their weights, labels and names.
+
+        No other row is read or expanded.
+        """
+        if not isinstance(rows, slice) or rows.step not in (None, 1):
+            raise TypeError(
+                f"a Dataset takes a range of rows, such as data[:100], not {rows!r:.40}; "
+                "index data.values for others"
+            )
+        start, stop, _ = rows.indices(len(self))
+        if start >= stop:
+            raise ValueError(f"rows {start:,} to {stop:,} of {len(self):,} are an empty range")
+        part = self._share(start, stop)
+        part.weights = part.weights  # Refuses weights that are all zero.
+        return part
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype) if copy else np.asarray(self.values, dtype)

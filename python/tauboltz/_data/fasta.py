@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tauboltz._data.files import Contents, Request
-from tauboltz._data.rows import Array
+from tauboltz._types import Array
 
 PROTEIN, DNA, RNA = "-ACDEFGHIKLMNPQRSTVWY", "-ACGT", "-ACGU"
 ALPHABETS = {"protein": PROTEIN, "dna": DNA, "rna": RNA}

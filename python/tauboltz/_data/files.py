@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from tauboltz._data.rows import Array
+from tauboltz._types import Array
 
 Column: TypeAlias = str | int
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tauboltz._data.rows import Array
+from tauboltz._types import Array
 
 MAX_TABLE_ENTRIES = 2**24
 CLUSTER_SITES = 2**16

@@ -10,7 +10,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from tauboltz._types import Array
+
 Index: TypeAlias = slice | NDArray[np.integer[Any]]
 Predicate: TypeAlias = Callable[[NDArray[np.float32]], NDArray[np.bool_]]
 Cell: TypeAlias = tuple[int, int, float]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tauboltz._data.rows import Array, BitRows, DenseRows, Rows, SparseRows, blocks, pack, single
+from tauboltz._data.rows import BitRows, DenseRows, Rows, SparseRows, blocks, pack, single
+from tauboltz._types import Array
 
 
 @dataclass

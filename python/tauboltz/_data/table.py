@@ -12,7 +12,8 @@ import numpy as np
 from tauboltz._data.cells import BadCellError, Numbers, parse
 from tauboltz._data.files import Column, Contents, Request
 from tauboltz._data.layout import Layout, Row, counts_up, find_layout, split, wrong_width
-from tauboltz._data.rows import CACHE_CELLS, Array
+from tauboltz._data.rows import CACHE_CELLS
+from tauboltz._types import Array
 
 # What pandas, R and people write above a column of row numbers.
 INDEX_NAME = re.compile(r"|#|Unnamed: \d+(\.\d+)?")

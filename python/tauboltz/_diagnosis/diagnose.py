@@ -67,7 +67,7 @@ def diagnose(
         meeting_times=times.astype(float),
         lag=lag,
         max_steps=max_steps,
-        is_reliable=plain is not None and bool(np.isfinite(times).all()),
+        reliable=plain is not None and bool(np.isfinite(times).all()),
         cd_bias=biases,
         gradient_norm=norm,
         estimator=unbiased,

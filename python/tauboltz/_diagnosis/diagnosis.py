@@ -23,7 +23,7 @@ class Diagnosis:
             at which each pair met, so at least `lag`. Infinite if it had not by `max_steps`.
         lag: The steps by which the first chain of each pair led.
         max_steps: The step at which unmet pairs were given up.
-        is_reliable: Whether pairs met well within a lag, even from different starts. If not,
+        reliable: Whether pairs met well within a lag, even from different starts. If not,
             `distance_bound` may be too low.
         cd_bias: For each k, the norm of the bias of CD-k's gradient of the weights. It is empty if
             no unbiased gradient was affordable to compare with.
@@ -36,7 +36,7 @@ class Diagnosis:
     meeting_times: Doubles
     lag: int
     max_steps: int
-    is_reliable: bool
+    reliable: bool
     cd_bias: dict[int, Estimate]
     gradient_norm: Estimate | None
     estimator: UCD | None
@@ -61,7 +61,7 @@ class Diagnosis:
         return [self._on_mixing(), *self._on_bias(), self._on_cost()]
 
     def _on_mixing(self) -> str:
-        if not self.is_reliable:
+        if not self.reliable:
             return (
                 "Plain Gibbs chains mix too slowly to measure, so CD and PCD cannot be trusted to "
                 "weigh this model's modes."
@@ -105,7 +105,7 @@ class Diagnosis:
         quantiles = np.quantile(apart, [0.5, 0.9, 0.99, 1], method="higher")
         shown = [f"over {limit:,}" if math.isinf(q) else f"{q:,.0f}" for q in quantiles]
         steps = [10**i for i in range(7) if 10**i <= limit and (i < 2 or self.tail(10 ** (i - 1)))]
-        caution = "" if self.is_reliable else " (unreliable)"
+        caution = "" if self.reliable else " (unreliable)"
         lines = [
             f"Coupled steps until {len(apart):,} pairs met, with a lag of {self.lag:,}",
             "  median {}, 90% {}, 99% {}, longest {}".format(*shown),

@@ -22,7 +22,7 @@ from tauboltz._types import Array, Doubles, FilePath, Floats
 
 
 class Model:
-    """An energy-based model.
+    """What `RBM`, `BoltzmannMachine` and `EBM` share. For an energy of your own, use `EBM`.
 
     Attributes:
         metadata: Whatever JSON can hold, saved with the model. `train` notes the data's

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
+from tauboltz._types import Array
 from tauboltz.inference._clamping import Question, as_rows, check_rows, visible_units
 from tauboltz.inference._search import single_changes
-from tauboltz.inference._units import Array, Discrete
+from tauboltz.inference._units import Discrete
 
 
 class Anomalies(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tauboltz import _checks
+from tauboltz._axes import axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,8 +32,8 @@ class Answers:
         log_partition: The log of the sum of exp(-beta energy) over all answers.
         exact: True where every answer was enumerated. Elsewhere the row was annealed: a better
             answer may exist, and marginals, probabilities and `log_partition` are estimates.
-        effective_chains: How many of an annealed row's chains count after weighting; infinite
-            for an exact row. Near 1 the estimates rest on a single chain: raise `n_sweeps`.
+        effective_sample_size: How many of an annealed row's chains count after weighting;
+            infinite for an exact row. Near 1 the estimates rest on one chain: raise `n_sweeps`.
     """
 
     given: NDArray[np.float64]
@@ -43,7 +44,7 @@ class Answers:
     consensus: NDArray[np.float64]
     log_partition: NDArray[np.float64]
     exact: NDArray[np.bool_]
-    effective_chains: NDArray[np.float64]
+    effective_sample_size: NDArray[np.float64]
 
     @property
     def best(self) -> NDArray[np.float64]:
@@ -52,7 +53,7 @@ class Answers:
 
     def __repr__(self) -> str:
         n_rows, n_answers, n_columns = self.ranked.shape
-        chains = self.effective_chains[~self.exact]
+        chains = self.effective_sample_size[~self.exact]
         kinds = [f"{self.exact.sum():,} exact"] if self.exact.any() else []
         if len(chains):
             kinds.append(
@@ -61,7 +62,7 @@ class Answers:
         return f"<Answers: {n_rows:,} x {n_columns:,}, top {n_answers:,}; {', '.join(kinds)}>"
 
     def plot(
-        self, image_shape: tuple[int, int], *, n_rows: int = 10, ax: "Axes | None" = None
+        self, image_shape: tuple[int, int], ax: "Axes | None" = None, *, n_rows: int = 10
     ) -> "Axes":
         """Draw the first rows as images, above their marginals and answers; return the axes.
 
@@ -80,7 +81,7 @@ class Answers:
         for rank, answers in enumerate(self.ranked.swapaxes(0, 1), 1):
             strips["best" if rank == 1 else f"rank {rank}"] = answers
         tiles = np.stack([strip[:n_rows] for strip in strips.values()])
-        ax = ax or _checks.require("matplotlib.pyplot", "plot").subplots()[1]
+        ax = axes(ax)
         colors = _checks.require("matplotlib", "plot").colormaps["gray_r"]
         style = {"cmap": colors.with_extremes(bad="lightsteelblue"), "interpolation": "nearest"}
         style |= {"vmin": np.nanmin(tiles), "vmax": np.nanmax(tiles)}

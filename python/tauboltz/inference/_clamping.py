@@ -8,11 +8,11 @@ from numpy.typing import DTypeLike
 
 import tauboltz as tb
 from tauboltz import _checks
+from tauboltz._types import Array
 from tauboltz.inference._landscapes import Couplings, HiddenLayer, Landscape
 from tauboltz.inference._units import (
     HIDDEN,
     LOG_ROOT_TWO_PI,
-    Array,
     Discrete,
     Gaussian,
     Potts,

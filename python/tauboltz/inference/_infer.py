@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from tauboltz import _checks
+from tauboltz._types import Array
 from tauboltz.inference._answers import Answers
 from tauboltz.inference._clamping import Question, as_rows, check_noise, check_rows, visible_units
 from tauboltz.inference._solvers import BLOCK_ENTRIES, Solution, anneal, enumerate_states
-from tauboltz.inference._units import Array, Discrete, Potts, TwoLevels, Visible
+from tauboltz.inference._units import Discrete, Potts, TwoLevels, Visible
 
 MOST_ENUMERATED = {"auto": 2**16, "exact": 2**24, "annealed": 1}
 MAX_BETA = 1e6
@@ -74,7 +75,7 @@ def _report(question: Question, solution: Solution, beta: float, exact: bool) ->
         consensus=_consensus(question.units, marginals),
         log_partition=log_partition - beta * offsets,
         exact=np.full(len(ranked), exact),
-        effective_chains=solution.effective_chains,
+        effective_sample_size=solution.effective_sample_size,
     )
 
 
@@ -144,7 +145,7 @@ def infer(
         size = max(1, BLOCK_ENTRIES // (max(width, count) if count else width * n_chains))
         blocks += [(group[at : at + size], bool(count)) for at in range(0, len(group), size)]
 
-    random = np.random.default_rng(seed)
+    random = _checks.generator(seed)
     parts = [_answer(model, rows[block], exact, settings, random) for block, exact in blocks]
     order = np.argsort(np.concatenate([block for block, _ in blocks]))
     columns = ([getattr(part, field.name) for part in parts] for field in fields(Answers))

@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.random import Generator
 
-from tauboltz.inference._units import Array, Hidden, Visible, total
+from tauboltz._types import Array
+from tauboltz.inference._units import Hidden, Visible, total
 
 # At a fractional beta each sweep proposes to redraw one of these shares of the units.
 PROPOSAL_SHARES = (1.0, 0.25, 0.06)

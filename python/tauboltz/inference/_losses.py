@@ -11,16 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logsumexp, softmax
 
 from tauboltz import _checks
+from tauboltz._types import Doubles
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 
 class Loss(NamedTuple):
     """Each row's loss in `values`, and its derivative by each of the row's energies."""
 
-    values: Floats
-    gradient: Floats
+    values: Doubles
+    gradient: Doubles
 
 
 class _Constants(NamedTuple):
@@ -29,38 +29,38 @@ class _Constants(NamedTuple):
 
 
 # A loss of two energies gives its value and its derivative by each.
-_Terms = tuple[Floats, Floats | float, Floats | float]
+_Terms = tuple[Doubles, Doubles | float, Doubles | float]
 
 
-def _energy(right: Floats, wrong: Floats, constants: _Constants) -> _Terms:
+def _energy(right: Doubles, wrong: Doubles, constants: _Constants) -> _Terms:
     return right, 1.0, 0.0
 
 
-def _hinge(right: Floats, wrong: Floats, constants: _Constants) -> _Terms:
+def _hinge(right: Doubles, wrong: Doubles, constants: _Constants) -> _Terms:
     excess = np.maximum(0, constants.margin + right - wrong)
     return excess, np.sign(excess), -np.sign(excess)
 
 
-def _perceptron(right: Floats, wrong: Floats, constants: _Constants) -> _Terms:
+def _perceptron(right: Doubles, wrong: Doubles, constants: _Constants) -> _Terms:
     return _hinge(right, wrong, constants._replace(margin=0.0))
 
 
-def _log(right: Floats, wrong: Floats, constants: _Constants) -> _Terms:
+def _log(right: Doubles, wrong: Doubles, constants: _Constants) -> _Terms:
     slope = expit(right - wrong)
     return np.logaddexp(0, right - wrong), slope, -slope
 
 
-def _square_square(right: Floats, wrong: Floats, constants: _Constants) -> _Terms:
+def _square_square(right: Doubles, wrong: Doubles, constants: _Constants) -> _Terms:
     shortfall = np.maximum(0, constants.margin - wrong)
     return right**2 + shortfall**2, 2 * right, -2 * shortfall
 
 
-def _square_exponential(right: Floats, wrong: Floats, constants: _Constants) -> _Terms:
+def _square_exponential(right: Doubles, wrong: Doubles, constants: _Constants) -> _Terms:
     push = constants.gamma * np.exp(-wrong)
     return right**2 + push, 2 * right, -push
 
 
-_OF_TWO_ENERGIES: dict[str, Callable[[Floats, Floats, _Constants], _Terms]] = {
+_OF_TWO_ENERGIES: dict[str, Callable[[Doubles, Doubles, _Constants], _Terms]] = {
     "energy": _energy,
     "perceptron": _perceptron,
     "hinge": _hinge,
@@ -71,7 +71,7 @@ _OF_TWO_ENERGIES: dict[str, Callable[[Floats, Floats, _Constants], _Terms]] = {
 LOSSES = (*_OF_TWO_ENERGIES, "nll")
 
 
-def _read(energies: ArrayLike, correct: ArrayLike) -> tuple[Floats, Indices]:
+def _read(energies: ArrayLike, correct: ArrayLike) -> tuple[Doubles, Indices]:
     """Return energies as rows x answers, and one index a row."""
     table, indices = np.asarray(energies, np.float64), np.asarray(correct)
     if table.ndim == 0 or table.shape[-1] < 2:
@@ -101,11 +101,11 @@ def _read(energies: ArrayLike, correct: ArrayLike) -> tuple[Floats, Indices]:
     return table, indices
 
 
-def _wrong_answers(table: Floats, indices: Indices) -> NDArray[np.bool_]:
+def _wrong_answers(table: Doubles, indices: Indices) -> NDArray[np.bool_]:
     return np.asarray(np.arange(table.shape[1]) != indices[:, None])
 
 
-def _offenders(table: Floats, indices: Indices) -> Indices:
+def _offenders(table: Doubles, indices: Indices) -> Indices:
     return np.asarray(np.where(_wrong_answers(table, indices), table, np.inf).argmin(axis=1))
 
 

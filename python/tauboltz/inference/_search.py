@@ -4,8 +4,9 @@ import heapq
 
 import numpy as np
 
+from tauboltz._types import Array
 from tauboltz.inference._landscapes import HiddenLayer, Landscape
-from tauboltz.inference._units import Array, Discrete
+from tauboltz.inference._units import Discrete
 
 # For Gaussian units, in standard deviations.
 SETTLED = 1e-5

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import logsumexp, softmax
 
+from tauboltz._types import Array
 from tauboltz.inference._landscapes import Chains, Landscape
 from tauboltz.inference._search import lowest_states
-from tauboltz.inference._units import Array, Discrete, TwoLevels
+from tauboltz.inference._units import Discrete, TwoLevels
 
 BLOCK_ENTRIES = 2**17  # Temporaries of this size stay in the cache.
 COOLING_FACTOR = 30.0
@@ -23,7 +24,7 @@ class Solution(NamedTuple):
     found: Array
     means: Array
     log_partition: Array
-    effective_chains: Array
+    effective_sample_size: Array
 
 
 def enumerate_states(landscape: Landscape, beta: float, n_answers: int) -> Solution:

@@ -6,14 +6,12 @@ Everything keeps the precision of the fields that it is given.
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from scipy.special import erfcx, log_ndtr, logsumexp, ndtri_exp
 
-Array = NDArray[Any]
+from tauboltz._types import Array
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tauboltz._axes import axes
 from tauboltz._checks import choice, integer, positive
 from tauboltz.overfitting._dynamics import LOSSES, gaussian_dynamics, penalized_couplings
 from tauboltz.overfitting._gaussian import GaussianModel, coupling_matrix
 from tauboltz.overfitting._inputs import Array, Data, rows, sample_spectrum, second_moments, vector
-from tauboltz.overfitting._plots import axes
 from tauboltz.overfitting._random_matrix import Modes, estimated_modes, predicted_modes
 
 if TYPE_CHECKING:

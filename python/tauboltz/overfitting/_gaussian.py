@@ -10,7 +10,7 @@ import scipy.linalg
 from numpy.typing import ArrayLike
 
 import tauboltz as tb
-from tauboltz._checks import integer
+from tauboltz._checks import generator, integer
 from tauboltz.overfitting._inputs import Array, Data, finite, rows, vector
 
 Pairwise: TypeAlias = "GaussianModel | tb.BoltzmannMachine | ArrayLike"
@@ -34,7 +34,7 @@ class GaussianModel:
     def from_spectrum(cls, eigenvalues: ArrayLike, *, seed: int | None = None) -> GaussianModel:
         """A model whose covariance has these positive eigenvalues, along random directions."""
         variances = vector("eigenvalues", eigenvalues, allow_zero=False)
-        noise = np.random.default_rng(seed).standard_normal((len(variances),) * 2)
+        noise = generator(seed).standard_normal((len(variances),) * 2)
         modes = np.linalg.qr(noise).Q
         return cls((modes / variances) @ modes.T)
 
@@ -63,7 +63,7 @@ class GaussianModel:
     def sample(self, n_samples: int = 1, *, seed: int | None = None) -> Array:
         """Draw exact, independent rows."""
         shape = integer("n_samples", n_samples), self.n_visible
-        noise = np.random.default_rng(seed).standard_normal(shape)
+        noise = generator(seed).standard_normal(shape)
         return np.asarray(scipy.linalg.solve_triangular(self._cholesky().T, noise.T).T)
 
     def __repr__(self) -> str:

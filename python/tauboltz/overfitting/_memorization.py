@@ -10,9 +10,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from tauboltz import Model
+from tauboltz._axes import axes
 from tauboltz._checks import choice, column_order, integer, like_training
 from tauboltz.overfitting._inputs import Array, Data, rows
-from tauboltz.overfitting._plots import axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

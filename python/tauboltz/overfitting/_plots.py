@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tauboltz._axes import axes
 from tauboltz._checks import require
 from tauboltz.overfitting._dynamics import gaussian_dynamics
 from tauboltz.overfitting._gaussian import Pairwise, coupling_matrix
@@ -14,11 +15,6 @@ from tauboltz.overfitting._inputs import vector
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-def axes(ax: Axes | None) -> Axes:
-    """The given axes, or those of a new figure."""
-    return ax or cast("Axes", require("matplotlib.pyplot", "plot").subplots(layout="tight")[1])
 
 
 def plot_modes(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.polynomial.polynomial import polyfit
 
-from tauboltz._checks import choice, real
+from tauboltz._checks import choice, generator, real
 from tauboltz.overfitting._curves import starting_coupling
 from tauboltz.overfitting._dynamics import LOSSES, gaussian_dynamics, penalized_couplings
 from tauboltz.overfitting._gaussian import GaussianModel
@@ -58,7 +58,7 @@ def fit_gaussian(
         if choice("cleaning", cleaning, ("shrinkage", "downsampling")) == "shrinkage":
             c = np.asarray(estimated_modes(spectrum).true_variances)
         else:
-            c = _extrapolated_eigenvalues(spectrum, np.random.default_rng(seed))
+            c = _extrapolated_eigenvalues(spectrum, generator(seed))
     if time is not None:
         couplings = gaussian_dynamics(c, start, real("time", time, 0), loss=loss)
     elif c.min() > 0 or l1 or l2:
@@ -71,7 +71,7 @@ def fit_gaussian(
     return GaussianModel(spectrum.matrix(couplings))
 
 
-def _extrapolated_eigenvalues(spectrum: Spectrum, generator: np.random.Generator) -> Array:
+def _extrapolated_eigenvalues(spectrum: Spectrum, random: np.random.Generator) -> Array:
     samples = spectrum.samples
     n_samples, n_visible = samples.shape
     if n_samples < n_visible + _N_SIZES or spectrum.eigenvalues[0] == 0:
@@ -87,7 +87,7 @@ def _extrapolated_eigenvalues(spectrum: Spectrum, generator: np.random.Generator
     ranked = np.zeros((_N_SIZES, n_visible))
     ranked[-1] = spectrum.eigenvalues
     for _ in range(n_repeats):
-        shuffled = generator.permutation(samples)
+        shuffled = random.permutation(samples)
         for index, size in enumerate(sizes[:-1]):
             ranked[index] += np.linalg.eigvalsh(second_moments(shuffled[:size])) / n_repeats
     intercepts = polyfit(n_samples / sizes, ranked, 1)[0]

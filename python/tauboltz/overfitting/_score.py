@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 import tauboltz as tb
-from tauboltz._checks import integer, like_training, positive
+from tauboltz._checks import generator, integer, like_training, positive
 from tauboltz.overfitting._gaussian import GaussianModel, coupling_matrix
 from tauboltz.overfitting._inputs import Array, Data, finite, rows, second_moments
 
@@ -49,7 +49,7 @@ def score_loss(
     samples = checked_rows(model, data)
     if isinstance(model, GaussianModel):
         return gaussian_score_loss(coupling_matrix("model", model), second_moments(samples))
-    differences = Differences(model, samples, step, n_projections, seed)
+    differences = Differences(model, samples, step, n_projections, generator(seed))
     value, gradient = differences.loss(finite("parameters", model.parameters), samples)
     return float(finite("the loss", value)), finite("the gradient", gradient)
 
@@ -136,7 +136,7 @@ class Differences:
         samples: Array,
         step: float,
         n_projections: int | None = None,
-        seed: int | np.random.Generator | None = None,
+        random: np.random.Generator | None = None,
     ) -> None:
         if model.state_gradient is None:
             raise ValueError("the model's state_gradient is None, but score matching needs it")
@@ -145,7 +145,7 @@ class Differences:
         self.n_projections = n_projections
         if n_projections is not None:
             integer("n_projections", n_projections)
-        self.generator = np.random.default_rng(seed)
+        self.random = np.random.default_rng(random)
         self.spacings = self.step * np.where(np.ptp(samples, axis=0) > 0, samples.std(axis=0), 1)
 
     def loss(self, parameters: Array, samples: Array) -> tuple[float, Array]:
@@ -180,7 +180,7 @@ class Differences:
                 yield np.broadcast_to(np.eye(1, shape[1], axis), shape)
         else:
             for _ in range(self.n_projections):
-                yield self.generator.choice([-1.0, 1.0], shape) / np.sqrt(self.n_projections)
+                yield self.random.choice([-1.0, 1.0], shape) / np.sqrt(self.n_projections)
 
     def _spacing(self, directions: Array) -> Array:
         """For each row, the multiple of its direction that moves it by one step."""

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.linalg
 
 import tauboltz as tb
-from tauboltz._checks import choice, integer, positive, real
+from tauboltz._checks import choice, generator, integer, positive, real
 from tauboltz.overfitting._dynamics import LOSSES
 from tauboltz.overfitting._gaussian import GaussianModel, coupling_matrix
 from tauboltz.overfitting._inputs import Array, Data, finite, rows, second_moments
@@ -112,11 +112,11 @@ def train_score_matching(
     Raises:
         DivergenceError: If training diverges. The model keeps its last valid parameters.
     """
-    samples, generator = checked_rows(model, data), np.random.default_rng(seed)
+    samples, random = checked_rows(model, data), generator(seed)
     size = len(samples) if batch_size is None else integer("batch_size", batch_size)
 
     def batch() -> Array:
-        return samples if size >= len(samples) else generator.choice(samples, size, replace=False)
+        return samples if size >= len(samples) else random.choice(samples, size, replace=False)
 
     if isinstance(model, GaussianModel):
 
@@ -125,7 +125,7 @@ def train_score_matching(
             return gaussian_score_loss(parameters, second_moments(batch()))
 
     else:
-        differences = Differences(model, samples, step, n_projections, generator)
+        differences = Differences(model, samples, step, n_projections, random)
 
         def objective(parameters: Array) -> tuple[float, Array]:
             return differences.loss(parameters, batch())

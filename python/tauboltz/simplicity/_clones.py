@@ -8,26 +8,27 @@ from numpy.typing import ArrayLike, NDArray
 
 import tauboltz as tb
 from tauboltz import _checks
-from tauboltz.simplicity._rows import Floats, Rows, read_rows
+from tauboltz._types import Doubles
+from tauboltz.simplicity._rows import Rows, read_rows
 
 
-def _isotropic(rows: Rows, n_samples: int, random: np.random.Generator) -> Floats:
+def _isotropic(rows: Rows, n_samples: int, random: np.random.Generator) -> Doubles:
     variance = (rows.shares @ rows.centered() ** 2).mean()
     noise = random.standard_normal((n_samples, rows.values.shape[1]))
     return np.asarray(rows.mean() + np.sqrt(variance) * noise)
 
 
-def _gaussian(rows: Rows, n_samples: int, random: np.random.Generator) -> Floats:
+def _gaussian(rows: Rows, n_samples: int, random: np.random.Generator) -> Doubles:
     # R'R is the covariance. Unlike a Cholesky factor, R exists even when that is singular.
     root = np.linalg.qr(rows.centered() * np.sqrt(rows.shares)[:, None], mode="r")
     return np.asarray(rows.mean() + random.standard_normal((n_samples, len(root))) @ root)
 
 
-def _independent(rows: Rows, n_samples: int, random: np.random.Generator) -> Floats:
+def _independent(rows: Rows, n_samples: int, random: np.random.Generator) -> Doubles:
     return (random.random((n_samples, rows.values.shape[1])) < rows.mean()).astype(np.float64)
 
 
-def _pairwise(rows: Rows, n_samples: int, random: np.random.Generator) -> Floats:
+def _pairwise(rows: Rows, n_samples: int, random: np.random.Generator) -> Doubles:
     samples = _independent(rows, n_samples, random)
     # A constant column would need an infinite bias, and the independent clone has it right.
     varying = np.ptp(rows.values, axis=0) > 0
@@ -40,7 +41,7 @@ def _pairwise(rows: Rows, n_samples: int, random: np.random.Generator) -> Floats
     return samples
 
 
-KINDS: dict[str, Callable[[Rows, int, np.random.Generator], Floats]] = {
+KINDS: dict[str, Callable[[Rows, int, np.random.Generator], Doubles]] = {
     "isotropic": _isotropic,
     "gaussian": _gaussian,
     "independent": _independent,
@@ -49,7 +50,7 @@ KINDS: dict[str, Callable[[Rows, int, np.random.Generator], Floats]] = {
 BINARY_KINDS = ("independent", "pairwise")
 
 
-def _low_value(values: Floats, kind: str) -> float:
+def _low_value(values: Doubles, kind: str) -> float:
     """Return 0 for 0/1 data and -1 for ±1 data."""
     low = -1.0 if (values == -1).any() else 0.0
     wrong = (values != low) & (values != 1)
@@ -62,7 +63,7 @@ def _low_value(values: Floats, kind: str) -> float:
     return low
 
 
-def _apportion(shares: Floats, n_samples: int, random: np.random.Generator) -> NDArray[np.intp]:
+def _apportion(shares: Doubles, n_samples: int, random: np.random.Generator) -> NDArray[np.intp]:
     """Systematic resampling: each class gets its share of the samples, to within one."""
     positions = (np.arange(n_samples) + random.uniform(0.01, 0.99)) / n_samples
     return np.searchsorted(np.cumsum(shares), positions)
@@ -70,7 +71,7 @@ def _apportion(shares: Floats, n_samples: int, random: np.random.Generator) -> N
 
 def clone_rows(
     rows: Rows, kind: str, n_samples: int | None, clip: bool, random: np.random.Generator
-) -> tuple[Floats, NDArray[Any] | None]:
+) -> tuple[Doubles, NDArray[Any] | None]:
     """`clone`, for rows that are already checked."""
     draw = KINDS[_checks.choice("kind", kind, KINDS)]
     low = _low_value(rows.values, kind) if kind in BINARY_KINDS else 0.0
@@ -103,7 +104,7 @@ def clone(
     *,
     n_samples: int | None = None,
     clip: bool = False,
-) -> tuple[Floats, NDArray[Any] | None]:
+) -> tuple[Doubles, NDArray[Any] | None]:
     """Draw data that share each class's low-order statistics with `X`, and nothing else.
 
     Args:
@@ -122,4 +123,4 @@ def clone(
     """
     if n_samples is not None:
         n_samples = _checks.integer("n_samples", n_samples)
-    return clone_rows(read_rows(X, y), kind, n_samples, clip, np.random.default_rng(seed))
+    return clone_rows(read_rows(X, y), kind, n_samples, clip, _checks.generator(seed))

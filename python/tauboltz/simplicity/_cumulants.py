@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tauboltz import _checks
-from tauboltz.simplicity._rows import Floats, Rows, read_rows
+from tauboltz._axes import axes
+from tauboltz._types import Doubles
+from tauboltz.simplicity._rows import Rows, read_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +28,7 @@ class _Cumulants:
         self.repeated = (self.centered.T**2 * self.shares) @ self.centered  # K3[i, i, j]
         self._third_norm: float | None = None
 
-    def third_slice(self, column: int) -> Floats:
+    def third_slice(self, column: int) -> Doubles:
         """K3[column, j, k] for j and k beyond the column."""
         later = self.centered[:, column + 1 :]
         return np.asarray((later.T * (self.shares * self.centered[:, column])) @ later)
@@ -58,7 +60,7 @@ def _third_distance(first: _Cumulants, second: _Cumulants) -> float:
     return max(0.0, float(whole - 3 * repeated.sum() + 2 * repeated.trace()) / 6)
 
 
-def _errors(first: _Cumulants, second: _Cumulants) -> Floats:
+def _errors(first: _Cumulants, second: _Cumulants) -> Doubles:
     n_columns = len(first.mean)
     if len(second.mean) != n_columns:
         raise ValueError(f"the samples have {n_columns} columns, but the data {len(second.mean)}")
@@ -71,7 +73,7 @@ def _errors(first: _Cumulants, second: _Cumulants) -> Floats:
     return np.asarray(np.sqrt(np.divide(sums, counts)))
 
 
-def cumulant_errors(samples: Any, data: Any) -> Floats:
+def cumulant_errors(samples: Any, data: Any) -> Doubles:
     """Return the root-mean-square differences between two data sets' cumulants of order 1, 2, 3.
 
     Only entries of distinct columns count, since for binary units the others follow from lower
@@ -113,12 +115,12 @@ class CumulantTracker:
         self._rows = read_rows(data, name="data")
         self._n_samples = _checks.integer("n_samples", n_samples, 4)
         self._spacing = _checks.real("spacing", spacing, 1)
-        self._random = np.random.default_rng(seed)
+        self._random = _checks.generator(seed)
         self._target: _Cumulants | None = None
         self._last_epoch = 0
         self.updates: NDArray[np.int64] = np.empty(0, np.int64)
-        self.errors: Floats = np.empty((0, 3))
-        self.noise: Floats = np.empty((0, 3))
+        self.errors: Doubles = np.empty((0, 3))
+        self.noise: Doubles = np.empty((0, 3))
 
     def __call__(self, status: Any) -> None:
         if not self._last_epoch < status.epoch < self._spacing * self._last_epoch:
@@ -143,7 +145,7 @@ class CumulantTracker:
         """Draw each order's error and noise (dotted) over its largest error; return the axes."""
         if not len(self.updates):
             raise ValueError("nothing is recorded yet; pass the tracker to train in callbacks=")
-        ax = ax or _checks.require("matplotlib.pyplot", "plot").subplots()[1]
+        ax = axes(ax)
         for order, (errors, noise) in enumerate(zip(self.errors.T, self.noise.T, strict=True), 1):
             (line,) = ax.plot(self.updates, errors / errors.max(), label=f"order {order}")
             ax.plot(self.updates, noise / errors.max(), ":", color=line.get_color())

@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tauboltz import _checks
+from tauboltz._axes import axes
+from tauboltz._types import Doubles
 from tauboltz.simplicity._clones import KINDS, clone_rows
-from tauboltz.simplicity._rows import Floats, Rows, read_rows
+from tauboltz.simplicity._rows import Rows, read_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +29,7 @@ class CloneCurves:
     """
 
     updates: NDArray[np.int64]
-    scores: dict[str, Floats]
+    scores: dict[str, Doubles]
 
     def parting(self, kind: str, *, tolerance: float = 0.01) -> int | None:
         """Return the update from which a clone's mean score stays below the real data's.
@@ -42,7 +44,7 @@ class CloneCurves:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each mean curve, with the range of its repeats, and return the axes."""
-        ax = ax or _checks.require("matplotlib.pyplot", "plot").subplots()[1]
+        ax = axes(ax)
         for name, scores in self.scores.items():
             style: dict[str, Any] = {"color": "black"} if name == "real" else {}
             label = "real data" if name == "real" else f"{name} clone"
@@ -54,7 +56,7 @@ class CloneCurves:
         return ax
 
 
-def _batches(shares: Floats, size: int, random: np.random.Generator) -> Iterator[NDArray[np.intp]]:
+def _batches(shares: Doubles, size: int, random: np.random.Generator) -> Iterator[NDArray[np.intp]]:
     """Endless batches of one size: shuffled epochs, or draws by weight if the weights differ."""
     size = min(size, len(shares))
     while True:
@@ -95,7 +97,7 @@ def clone_experiment(
     batch_size: int = 64,
     n_scores: int = 25,
     n_repeats: int = 1,
-    score: Callable[[Any, Floats, Any], float] | None = None,
+    score: Callable[[Any, Doubles, Any], float] | None = None,
     clip: bool = False,
     seed: int | None = None,
 ) -> CloneCurves:
@@ -149,7 +151,7 @@ def clone_experiment(
     if real.labels is not None and "classes" in inspect.signature(learner.partial_fit).parameters:
         options["classes"] = np.unique(real.labels)
     updates = np.unique(np.geomspace(n_updates, 1, n_scores).round().astype(np.int64))
-    random = np.random.default_rng(seed)
+    random = _checks.generator(seed)
     scores = {name: np.empty((n_repeats, len(updates))) for name in names}
     for repeat in range(n_repeats):
         # Clones keep their labels in place, so one order gives every curve the same label batches.

@@ -15,13 +15,15 @@ from numpy.typing import ArrayLike, NDArray
 
 import tauboltz as tb
 from tauboltz import _checks
-from tauboltz.simplicity._rows import Floats, Rows, read_rows
+from tauboltz._axes import axes
+from tauboltz._types import Doubles
+from tauboltz.simplicity._rows import Rows, read_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def _angles(weights: Floats, direction: ArrayLike) -> Floats:
+def _angles(weights: Doubles, direction: ArrayLike) -> Doubles:
     target = np.asarray(direction, np.float64)
     if target.shape != weights.shape[-1:] or not target.any():
         raise ValueError(
@@ -36,7 +38,7 @@ def _angles(weights: Floats, direction: ArrayLike) -> Floats:
 class Perceptron:
     """A linear classifier, which answers `classes[1]` where `x @ weights + bias` is positive."""
 
-    weights: Floats
+    weights: Doubles
     bias: float
     classes: NDArray[Any]
 
@@ -56,12 +58,12 @@ class Perceptron:
 class PerceptronFlow:
     """A perceptron's `weights` (times x columns), `biases` and `losses` at each of `times`."""
 
-    times: Floats
-    weights: Floats
-    biases: Floats
-    losses: Floats
+    times: Doubles
+    weights: Doubles
+    biases: Doubles
+    losses: Doubles
 
-    def angles(self, direction: ArrayLike) -> Floats:
+    def angles(self, direction: ArrayLike) -> Doubles:
         """Return the angle to a direction at each time, in degrees; NaN for zero weights."""
         return _angles(self.weights, direction)
 
@@ -74,7 +76,7 @@ def _two_classes(X: Any, y: ArrayLike | None) -> tuple[Rows, NDArray[Any], NDArr
     return rows, classes, rows.labels == classes[1]
 
 
-def _contracted_fourth_cumulant(rows: Rows, weights: Floats) -> Floats:
+def _contracted_fourth_cumulant(rows: Rows, weights: Doubles) -> Doubles:
     """K4[w, w, w] = E[z (w·z)³] - 3 E[z (w·z)] E[(w·z)²], for centred rows z."""
     centered = rows.centered()
     field = centered @ weights
@@ -134,7 +136,7 @@ def perceptron(X: Any, y: ArrayLike | None, order: int, *, ridge: float = 0.0) -
     return Perceptron(weights, float(-weights @ (low + high) / 2), classes)
 
 
-def square_loss(parameters: Floats, rows: Rows, signs: Floats) -> tuple[float, Floats]:
+def square_loss(parameters: Doubles, rows: Rows, signs: Doubles) -> tuple[float, Doubles]:
     """Half the mean squared error, and its gradient. The bias is the last parameter."""
     output = np.tanh(rows.values @ parameters[:-1] + parameters[-1])
     pull = rows.shares * (output - signs) * (1 - output**2)
@@ -183,15 +185,15 @@ def perceptron_flow(
 def plot_flows(
     flows: Mapping[str, PerceptronFlow],
     direction: ArrayLike,
+    ax: "Axes | None" = None,
     *,
     classifiers: Mapping[str, Perceptron] | None = None,
-    ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw each named flow's angle to a direction over time, and return the axes.
 
     Each of the named `classifiers` is a dotted line at its own angle.
     """
-    ax = ax or _checks.require("matplotlib.pyplot", "plot").subplots()[1]
+    ax = axes(ax)
     lines = [ax.plot(flow.times, flow.angles(direction))[0] for flow in flows.values()]
     for name, classifier in (classifiers or {}).items():
         angle = classifier.angle(direction)

@@ -6,28 +6,27 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import tauboltz as tb
-
-Floats = NDArray[np.float64]
+from tauboltz._types import Doubles
 
 
 class Rows(NamedTuple):
     """Rows, each one's share of the total weight, and their labels if they have any."""
 
-    values: Floats
-    shares: Floats
+    values: Doubles
+    shares: Doubles
     labels: NDArray[Any] | None
 
     def select(self, chosen: NDArray[np.bool_]) -> "Rows":
         """The chosen rows, with shares that sum to one again."""
         return Rows(self.values[chosen], self.shares[chosen] / self.shares[chosen].sum(), None)
 
-    def mean(self) -> Floats:
+    def mean(self) -> Doubles:
         return self.shares @ self.values
 
-    def centered(self) -> Floats:
+    def centered(self) -> Doubles:
         return self.values - self.mean()
 
-    def covariance(self) -> Floats:
+    def covariance(self) -> Doubles:
         scaled = self.centered() * np.sqrt(self.shares)[:, None]
         return scaled.T @ scaled
 

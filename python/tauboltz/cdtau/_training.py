@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 import tauboltz as tb
 from tauboltz import _checks
-from tauboltz._cdtau.arrays import Result, generator, next_seed, to_model, to_rows
 from tauboltz._models.parameters import check_size
+from tauboltz.cdtau._arrays import Result, next_seed, to_model, to_rows
 
 INITIAL_DEVIATION = 0.1
 
@@ -160,7 +160,7 @@ def _train(estimator: Any, settings: Result) -> tuple[Result, list[tb.History]]:
     ):
         _checks.integer(name, settings[name])
     optimizer = tb.SGD(_checks.positive("lr", settings.lr), settings.momentum)
-    random, state = generator(settings.seed), tb.ChainState()
+    random, state = _checks.generator(settings.seed), tb.ChainState()
     model = _first_model(settings, random)
     rows = to_rows(settings.dat, model.n_visible)
     histories = []

@@ -3,14 +3,13 @@
 import warnings
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit
 
 import tauboltz as tb
 from tauboltz import _checks
-from tauboltz._cdtau.arrays import Result, generator, next_seed, to_model, vector
-
-Array = NDArray[np.float64]
+from tauboltz._types import Doubles
+from tauboltz.cdtau._arrays import Result, next_seed, to_model, vector
 
 
 def rbm_sample_k(
@@ -21,7 +20,7 @@ def rbm_sample_k(
     Returns:
         The last visible state `v`, and a hidden state `h` drawn given it.
     """
-    model, random = to_model(w, b, c), generator(seed)
+    model, random = to_model(w, b, c), _checks.generator(seed)
     start = vector("v0", v0, model.n_visible)[None]
     visible = model.gibbs(start, _checks.integer("k", k), seed=next_seed(random))
     hidden = random.random(model.n_hidden) < model.transform(visible)[0]
@@ -52,14 +51,14 @@ def rbm_sample_tau(
     """
     min_steps = _checks.integer("min_steps", min_steps)
     max_steps = _checks.integer("max_steps", max_steps, min_steps)
-    model, random = to_model(w, b, c), generator(seed)
+    model, random = to_model(w, b, c), _checks.generator(seed)
     start = vector("v0", v0, model.n_visible)
     weights = model.weights.astype(np.float64)
 
     # The engine keeps no paths, so this one pair runs in NumPy.
     h = [1.0 * (random.random(model.n_hidden) < model.transform(start[None])[0])]
     v = [_draw(weights @ h[0] + model.visible_bias, random)]
-    hc: list[Array] = []
+    hc: list[Doubles] = []
     vc = [start]
     for step in range(1, max_steps + 1):
         hidden = _coupled_draw(np.stack([v[-1], vc[-1]]) @ weights + model.hidden_bias, random)
@@ -82,18 +81,18 @@ def rbm_sample_tau(
     return Result({name: np.column_stack(paths[name]) for name in paths}, met=bool(n_apart == 0))
 
 
-def _draw(field: Array, random: np.random.Generator) -> Array:
+def _draw(field: Doubles, random: np.random.Generator) -> Doubles:
     return (random.random(len(field)) < expit(field)).astype(np.float64)
 
 
-def _coupled_draw(fields: Array, random: np.random.Generator) -> Array:
+def _coupled_draw(fields: Doubles, random: np.random.Generator) -> Doubles:
     """Draw a layer for each of two fields, equal as often as their laws allow.
 
     This is the maximal coupling of Jacob, O'Leary and Atchade (2020, algorithm 2). A cap on the
     tries would change the second law.
     """
 
-    def log_ratio(state: Array) -> float:
+    def log_ratio(state: Doubles) -> float:
         first, second = log_expit(fields * (2 * state - 1)).sum(axis=1)
         return float(first - second)
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import tauboltz as tb
-from tauboltz import _checks
 
 
 class Result(dict[str, Any]):
@@ -48,11 +47,6 @@ def to_rows(dat: ArrayLike, m: int) -> NDArray[Any]:
             "a column for each observation; if observations are rows, pass dat.T"
         )
     return columns.T
-
-
-def generator(seed: int | None) -> np.random.Generator:
-    """Return the source of one call's draws."""
-    return np.random.default_rng(seed if seed is None else _checks.integer("seed", seed, 0, 2**64))
 
 
 def next_seed(random: np.random.Generator) -> int:

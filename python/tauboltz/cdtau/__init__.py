@@ -5,10 +5,10 @@ visible and hidden biases, and a log-likelihood is a sum over observations. Ever
 also takes `seed`, in place of R's `set.seed`.
 """
 
-from tauboltz._cdtau.arrays import Result
-from tauboltz._cdtau.likelihood import loglik_rbm, loglik_rbm_approx
-from tauboltz._cdtau.sampling import rbm_sample_k, rbm_sample_tau
-from tauboltz._cdtau.training import rbm_cdk, rbm_ucd
+from tauboltz.cdtau._arrays import Result
+from tauboltz.cdtau._likelihood import loglik_rbm, loglik_rbm_approx
+from tauboltz.cdtau._sampling import rbm_sample_k, rbm_sample_tau
+from tauboltz.cdtau._training import rbm_cdk, rbm_ucd
 
 __all__ = [
     "Result",

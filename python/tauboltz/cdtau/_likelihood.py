@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 import tauboltz as tb
 from tauboltz import _checks
-from tauboltz._cdtau.arrays import to_model, to_rows
+from tauboltz.cdtau._arrays import to_model, to_rows
 
 
 def loglik_rbm(w: ArrayLike, b: ArrayLike, c: ArrayLike, dat: ArrayLike) -> float:

@@ -25,7 +25,7 @@ cat(sprintf("%s, %s\n", packageVersion("cdtau"), basename(extSoftVersion()[["BLA
 answer(Sys.getpid())
 
 fields <- list(estimator = "", rate = 0, k = 0, n_rows = 0, epochs = 0, batch_size = 0,
-               n_chains = 0, n_threads = 0, seed = 0, resume = 0)
+               n_chains = 0, n_threads = 0, seed = 0, resume = 0, saves = 0)
 input <- file("stdin", "r")
 while (length(line <- readLines(input, 1)) > 0) {
     job <- scan(text = line, what = fields, quiet = TRUE)
@@ -47,8 +47,10 @@ while (length(line <- readLines(input, 1)) > 0) {
         train(rbm_cdk, ngibbs = job$k, persistent = job$estimator == "pcd")
     }
     seconds <- as.numeric(Sys.time() - begin, units = "secs")
-    end <- file(path("end"), "wb")
-    for (array in fit[c("w", "b", "c")]) writeBin(as.vector(array), end, size = 4)
-    close(end)
+    if (job$saves) {
+        end <- file(path("end"), "wb")
+        for (array in fit[c("w", "b", "c")]) writeBin(as.vector(array), end, size = 4)
+        close(end)
+    }
     answer(seconds, if (is.null(fit$tau)) 0 else mean(fit$tau))
 }

@@ -35,6 +35,12 @@ PEER_KERNELS = {
     "avx512": ("SkylakeX", "AVX512", "avx512"),
     "neon": (),
 }
+# glibc may hand a peer's temporary arrays back to the system after each update, which can double
+# its time. So peers keep their freed memory, in huge pages. tauboltz runs as it is shipped.
+PEER_MALLOC = {
+    "GLIBC_TUNABLES": "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=0x100000000:"
+    "glibc.malloc.hugetlb=1"
+}
 
 
 def cpu_field(name):
@@ -83,7 +89,7 @@ def contenders(row, model, peers, variables):
     jobs = {OURS: (ours, variables)}
     for name, (library, own_variables) in peers.items():
         if library in row.peers:
-            jobs[name] = replace(ours, library=library), variables | own_variables
+            jobs[name] = replace(ours, library=library), variables | PEER_MALLOC | own_variables
     if row.baseline:
         jobs[BASELINE] = replace(ours, **row.baseline), variables
     return jobs

@@ -2,8 +2,8 @@
 
 A trainer takes the rows and the starting model and converts them to its library's preferred form,
 untimed. `train(job)` starts from that model, trains on the first `job.n_rows` rows, and returns the
-seconds taken and the new (weights, visible_bias, hidden_bias). Each library is imported only in the
-process that measures it.
+seconds taken and, for the likelihood race at least, the new (weights, visible_bias, hidden_bias).
+Each library is imported only in the process that measures it.
 """
 
 import os
@@ -133,13 +133,15 @@ class PyTorch(Trainer):
 
         torch.set_num_threads(job.n_threads)
         torch.set_grad_enabled(False)
+        torch.set_flush_denormal(True)  # As tauboltz does.
         self.torch, self.rows = torch, torch.tensor(rows)
         self.n_states = start[0].shape[1] if start[0].ndim == 3 else None
         if self.n_states:
             self.rows = torch.nn.functional.one_hot(self.rows.long(), self.n_states).flatten(1)
         self.rows = self.rows.float()
-        weights, visible_bias, hidden_bias = map(torch.tensor, start)
+        weights, visible_bias, hidden_bias = map(torch.from_numpy, start)
         self.start = weights.flatten(0, -2), visible_bias.flatten(), hidden_bias
+        self.tensors = [torch.empty_like(tensor) for tensor in self.start]
         blas = "MKL" if torch.backends.mkl.is_available() else "default BLAS"
         held = os.environ.get("MKL_ENABLE_INSTRUCTIONS", "its own choice")
         capability = torch.backends.cpu.get_cpu_capability()
@@ -162,26 +164,33 @@ class PyTorch(Trainer):
         torch, size = self.torch, job.batch_size
         if not job.resume:
             torch.manual_seed(job.seed)
-            self.tensors, self.hidden = [tensor.clone() for tensor in self.start], None
+            self.hidden = None
+            for tensor, start in zip(self.tensors, self.start, strict=True):
+                tensor.copy_(start)
         (weights, visible_bias, hidden_bias), hidden = self.tensors, self.hidden
         # The batch is stacked on the chains, so that one product gives the whole gradient.
         visible = torch.empty(2 * size, len(visible_bias))
         means = torch.empty(2 * size, len(hidden_bias))
         signs = torch.cat([torch.ones(size), -torch.ones(size)]) * (job.rate / size)
+
+        def hidden_means(part):
+            return torch.addmm(hidden_bias, visible[part], weights, out=means[part]).sigmoid_()
+
         begin = perf_counter()
         with torch.inference_mode():
             for _ in range(job.epochs):
                 for batch in torch.randperm(job.n_rows).split(size):
                     torch.index_select(self.rows, 0, batch, out=visible[:size])
-                    torch.addmm(hidden_bias, visible[:size], weights, out=means[:size]).sigmoid_()
-                    if hidden is None or job.estimator == "cd":
-                        hidden = self.bernoulli(means[:size])
+                    persists = hidden is not None and job.estimator == "pcd"
+                    if not persists:
+                        hidden = self.bernoulli(hidden_means(slice(size)))
                     for sweep in range(1, job.k + 1):
-                        chains = self.draw_visible(torch.addmm(visible_bias, hidden, weights.T))
-                        torch.addmm(hidden_bias, chains, weights, out=means[size:]).sigmoid_()
+                        field = torch.addmm(visible_bias, hidden, weights.T)
+                        visible[size:] = self.draw_visible(field)
+                        # Where the chains do not need the batch's means, one product gives both.
+                        hidden_means(slice(0 if persists and sweep == 1 else size, None))
                         if sweep < job.k or job.estimator == "pcd":
                             hidden = self.bernoulli(means[size:])
-                    visible[size:] = chains
                     weights.addmm_(visible.T, means.mul_(signs[:, None]))
                     visible_bias.addmv_(visible.T, signs)
                     hidden_bias += means.sum(0)
@@ -231,11 +240,14 @@ class Cdtau(Trainer):
 
     def train(self, job):
         sizes = (job.k, job.n_rows, job.epochs, job.batch_size, job.n_chains, job.n_threads)
-        settings = (job.estimator, job.rate, *sizes, job.seed, int(job.resume))
+        saves = job.measure == "likelihood"  # Otherwise the disk would work in another's turn.
+        settings = (job.estimator, job.rate, *sizes, job.seed, int(job.resume), int(saves))
         print(*settings, file=self.process.stdin, flush=True)
         seconds, steps = map(float, self.answer()[1].split())
         if job.estimator == "ucd":
             self.note = f"{steps:.1f} coupled steps a pair"
+        if not saves:
+            return seconds, None
         flat = np.fromfile(Path(self.folder.name) / "end", np.float32)
         n_visible, n_hidden = self.shape
         weights, *biases = np.split(flat, [n_visible * n_hidden, n_visible * (n_hidden + 1)])

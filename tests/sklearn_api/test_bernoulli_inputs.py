@@ -161,6 +161,13 @@ def test_a_bad_setting_is_named(name, value):
         fitted(X, **{name: value})
 
 
+@pytest.mark.parametrize("name", ["batch_size", "learning_rate", "estimator", "n_jobs"])
+def test_a_setting_made_bad_between_calls_of_partial_fit_is_named(name):
+    model = fitted(X[:20], n_iter=1).set_params(**{name: 0})
+    with pytest.raises(ValueError, match=name):
+        model.partial_fit(X[:20])
+
+
 def test_an_absurd_model_is_refused_before_it_is_allocated():
     with pytest.raises(ValueError, match="limit"):
         fitted(X, n_components=2**40)
@@ -227,3 +234,11 @@ def test_parameters_edited_in_place_are_used():
     assert model.gibbs(X).all()
     assert model.to_rbm().sample(5, seed=0).all()
     assert model.partial_fit(X[:10]).intercept_visible_.min() > 39
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_the_weights_of_a_dataset_are_never_dropped_unseen(method):
+    data, model = tb.Dataset(X[:3], weights=[1, 2, 3]), fitted(X[:20], n_iter=1)
+    with pytest.raises(ValueError, match="unequal weights"):
+        getattr(model, method)(data)
+    np.testing.assert_allclose(model.transform(data), model.transform(X[:3]), rtol=1e-5)

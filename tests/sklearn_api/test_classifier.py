@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import tauboltz as tb
 from tauboltz.inference import LOSSES
 from tauboltz.sklearn import RBMClassifier
-from tauboltz.sklearn._classifier import _discriminative_term, _Parameters
+from tauboltz.sklearn._descent import Parameters, discriminative_term
 
 
 @pytest.fixture(scope="module")
@@ -53,19 +53,19 @@ def test_scikit_learns_checks(estimator, check):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_the_gradient_matches_finite_differences(loss):
     random = np.random.default_rng(0)
-    parameters = _Parameters(*(random.normal(size=shape) for shape in [(7, 3), 7, 3, 1]))
+    parameters = Parameters(*(random.normal(size=shape) for shape in [(7, 3), 7, 3, 1]))
     parameters.offset[:] = 4
     rows = random.random((20, 4)), random.integers(3, size=20), random.random(20)
 
     def term():
-        return _discriminative_term(parameters, *rows, loss, 0.8)
+        return discriminative_term(parameters, *rows, loss, 0.8)
 
     slopes = finite_differences(lambda: term()[0], parameters, 1e-6)
     np.testing.assert_allclose(flat(term()[1]), slopes, rtol=1e-5, atol=1e-5)
 
 
 def generative_gradient(classifier, X, codes):
-    gradient = _Parameters(*map(np.zeros_like, classifier._parameters))
+    gradient = Parameters(*map(np.zeros_like, classifier._parameters))
     classifier._add_generative_term(gradient, X, codes, np.full(len(X), 1 / len(X)))
     return flat(gradient)
 
@@ -90,7 +90,7 @@ def test_the_generative_term_is_unbiased_with_ucd_but_not_with_cd(tiny, unbiased
     codes = np.searchsorted(classifier.classes_, y)
     classifier.set_params(generative_weight=1, estimator=tb.Exact())
     exact = generative_gradient(classifier, X, codes)
-    classifier._chains, classifier.estimator = None, None if unbiased else tb.CD()
+    classifier._chains, classifier.estimator = None, "ucd" if unbiased else "cd"
     draws = np.array([generative_gradient(classifier, X, codes) for _ in range(100)])
     z = np.abs(draws.mean(axis=0) - exact) / (scipy.stats.sem(draws) + 1e-4)
     assert (z.max() < 4.5) == unbiased
@@ -113,7 +113,9 @@ def test_the_generative_term_teaches_the_rows_too(tiny):
 def test_a_biased_estimator_is_reported(tiny):
     classifier = RBMClassifier(4, random_state=0, generative_weight=1, n_iter=3)
     assert classifier.fit(*tiny).unbiased_fraction_ == 1
-    assert classifier.set_params(estimator=tb.PCD()).fit(*tiny).unbiased_fraction_ == 0
+    assert classifier.set_params(estimator="pcd").fit(*tiny).unbiased_fraction_ == 0
+    with pytest.raises(ValueError, match="estimator must be one of"):
+        RBMClassifier(estimator="sgd").fit(*tiny)
 
 
 def test_the_likelihood_loss_errs_on_at_most_twelve_percent_of_digits(digits):
@@ -160,7 +162,7 @@ def test_partial_fit_goes_on_and_refuses_a_new_label(tiny):
 
 @pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid")
 def test_divergence_is_an_error(tiny):
-    with pytest.raises(FloatingPointError, match="lower learning_rate"):
+    with pytest.raises(tb.DivergenceError, match="lower learning_rate"):
         RBMClassifier(4, "square-exponential", 0, learning_rate=1e30).fit(*tiny)
 
 
@@ -177,3 +179,9 @@ def test_divergence_is_an_error(tiny):
 def test_bad_settings_are_named(tiny, settings, message):
     with pytest.raises(ValueError, match=message):
         RBMClassifier(**settings).fit(255 * tiny[0], tiny[1])
+
+
+def test_the_weights_of_a_dataset_are_never_dropped_unseen(tiny):
+    X, y = tiny
+    with pytest.raises(ValueError, match=r"sample_weight=X\.weights"):
+        RBMClassifier().fit(tb.Dataset(X, weights=np.arange(12)), y)

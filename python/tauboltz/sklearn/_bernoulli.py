@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self, cast
 
 import numpy as np
-from joblib import effective_n_jobs  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from sklearn import neural_network
 from sklearn.utils import check_random_state
@@ -17,8 +16,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import tauboltz as tb
 from tauboltz import _checks
 from tauboltz._models.parameters import check_size
-from tauboltz.sklearn._rows import read_rows
+from tauboltz.sklearn._rows import read_rows, refuse_weights
 from tauboltz.sklearn._scores import pseudo_likelihoods
+from tauboltz.sklearn._settings import count_threads, read_estimator
 
 INITIAL_DEVIATION = 0.01
 FITTED = (
@@ -96,7 +96,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Train from fresh weights for `n_iter` epochs, and return the estimator."""
-        settings, rows = self._settings(), read_rows(X)
+        settings, rows = self._settings(X), read_rows(X)
         self._start(X, rows)
         if self.n_iter:
             callbacks = [self._reporter(X)] if self.verbose else []
@@ -108,7 +108,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
 
         The chains go on from the last call. Fewer rows than a batch take a step that much smaller.
         """
-        settings = self._settings()
+        settings = self._settings(X)
         if hasattr(self, "components_"):
             rows = self._read(X, allow_strays=False)
         else:
@@ -174,22 +174,20 @@ class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
             )
         return rows
 
-    def _settings(self) -> dict[str, Any]:
-        """Check the constructor's arguments, and return those that `train` takes."""
-        self._validate_params()
-        estimator = self.estimator
-        named = {"pcd": tb.PCD(n_chains=self.batch_size), "cd": tb.CD(), "ucd": tb.UCD()}
-        if not isinstance(estimator, tb.CD | tb.PCD | tb.PT | tb.UCD | tb.Exact):
-            estimator = named[_checks.choice("estimator", estimator, named)]
-        n_jobs = None if self.n_jobs is None else _checks.integer("n_jobs", self.n_jobs, -(2**31))
+    def _settings(self, X: Any) -> dict[str, Any]:
+        """Check what an update uses, and return the arguments that `train` takes."""
+        refuse_weights(X, "use tauboltz.train, or pass X.values to count all rows alike")
+        _checks.positive("learning_rate", self.learning_rate)
+        batch_size = _checks.integer("batch_size", self.batch_size)
         return {
-            "estimator": estimator,
-            "batch_size": self.batch_size,
-            "n_threads": effective_n_jobs(n_jobs),
+            "estimator": read_estimator(self.estimator, batch_size),
+            "batch_size": batch_size,
+            "n_threads": count_threads(self.n_jobs),
         }
 
     def _start(self, X: Any, rows: Any) -> None:
         """Take scikit-learn's first weights for this `random_state`, and forget any chains."""
+        self._validate_params()
         n_visible = rows.shape[1]
         check_size(n_visible * int(self.n_components))
         validate_data(self, X, skip_check_array=True)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs  # type: ignore[import-untyped]
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
@@ -16,69 +15,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import tauboltz as tb
 from tauboltz import _checks, inference
 from tauboltz._data.convert import row_weights
-
-Array = NDArray[Any]
+from tauboltz._types import Array
+from tauboltz.sklearn._descent import Adam, Parameters, class_energies, discriminative_term
+from tauboltz.sklearn._rows import refuse_weights
+from tauboltz.sklearn._settings import count_threads, read_estimator
 
 FLOATS = (np.float64, np.float32)
 BLOCK_ENTRIES = 2**20
 INITIAL_DEVIATION = 0.1
-ADAM_DECAYS = (0.9, 0.999)
-ADAM_EPSILON = 1e-8
-
-
-class _Parameters(NamedTuple):
-    """A binary RBM whose visible units are the features, then an indicator for each class."""
-
-    weights: Array
-    visible_bias: Array
-    hidden_bias: Array
-    offset: Array  # Added to every energy. Only the losses that are not of differences use it.
-
-
-def _energies(parameters: _Parameters, X: Any) -> tuple[Array, Array]:
-    """Return the rows x classes free energies, and the hidden means behind each."""
-    weights, visible_bias, hidden_bias, offset = parameters
-    n_features = X.shape[1]
-    fields = (X @ weights[:n_features] + hidden_bias)[:, None] + weights[n_features:]
-    softplus = np.maximum(fields, 0) + np.log1p(np.exp(-np.abs(fields)))
-    linear = (X @ visible_bias[:n_features])[:, None] + visible_bias[n_features:]
-    return offset - linear - softplus.sum(axis=2), np.exp(fields - softplus)
-
-
-def _discriminative_term(
-    parameters: _Parameters, X: Any, codes: Array, weights: Array, loss: str, margin: float
-) -> tuple[float, _Parameters]:
-    """Return the weighted sum of the rows' losses, and its gradient."""
-    energies, hidden = _energies(parameters, X)
-    values, slopes = inference.loss(loss, energies, codes, margin=margin)
-    pulls = -slopes * weights[:, None]
-    hidden *= pulls[..., None]
-    by_class = hidden.sum(axis=0)
-    # A loss of differences has slopes that sum to zero, and Adam would magnify their rounding.
-    by_row = -slopes.sum(axis=1).round(12) * weights
-    gradient = _Parameters(
-        np.vstack([X.T @ hidden.sum(axis=1), by_class]),
-        np.concatenate([X.T @ by_row, pulls.sum(axis=0)]),
-        by_class.sum(axis=0),
-        np.array([-by_row.sum()]),
-    )
-    return float(weights @ values), gradient
-
-
-class _Adam:
-    """Adam (Kingma and Ba 2015), moving parameters in place."""
-
-    def __init__(self, parameters: _Parameters) -> None:
-        self.moments = [np.zeros((2, *array.shape)) for array in parameters]
-        self.n_updates = 0
-
-    def step(self, parameters: _Parameters, gradient: _Parameters, rate: float) -> None:
-        self.n_updates += 1
-        first, second = (1 - decay**self.n_updates for decay in ADAM_DECAYS)
-        for array, slope, (mean, square) in zip(parameters, gradient, self.moments, strict=True):
-            mean += (1 - ADAM_DECAYS[0]) * (slope - mean)
-            square += (1 - ADAM_DECAYS[1]) * (slope**2 - square)
-            array -= rate / first * mean / (np.sqrt(square / second) + ADAM_EPSILON)
 
 
 class RBMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -94,7 +38,7 @@ class RBMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         random_state: Seeds the first weights, the order of rows and the generative term.
         generative_weight: Adds this multiple of the negative log-likelihood of rows and class
             indicators together. Above zero, features must lie in [0, 1].
-        estimator: Estimates the generative term's gradient; `tauboltz.UCD()` by default.
+        estimator: Estimates the generative term's gradient, as in `BernoulliRBM`.
         margin: The margin of the hinge and square-square losses.
         l2: Adds this multiple of half the sum of the squared weights.
         learning_rate: Adam's rate. It falls linearly to zero in `fit`, and stays in `partial_fit`.
@@ -116,7 +60,7 @@ class RBMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = None,
         *,
         generative_weight: float = 0.0,
-        estimator: Any = None,
+        estimator: Any = "ucd",
         margin: float = 1.0,
         l2: float = 1e-3,
         learning_rate: float = 0.01,
@@ -179,7 +123,7 @@ class RBMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = validate_data(self, X, accept_sparse="csr", dtype=FLOATS, reset=False)
         size = max(1, BLOCK_ENTRIES // (len(self.classes_) * len(self._parameters.hidden_bias)))
         blocks = (X[start : start + size] for start in range(0, X.shape[0], size))
-        return np.vstack([_energies(self._parameters, block)[0] for block in blocks])
+        return np.vstack([class_energies(self._parameters, block)[0] for block in blocks])
 
     def decision_function(self, X: Any) -> Array:
         """Return the negated energies; for two classes, the first's energy less the second's."""
@@ -212,6 +156,9 @@ class RBMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             _checks.real(name, getattr(self, name), 0)
         _checks.positive("learning_rate", self.learning_rate)
         _checks.choice("loss", self.loss, inference.LOSSES)
+        read_estimator(self.estimator, self.batch_size)
+        count_threads(self.n_jobs)
+        refuse_weights(X, "pass X.values and sample_weight=X.weights")
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=FLOATS, reset=reset)
         check_classification_targets(y)
         if self.generative_weight and (X.min() < 0 or X.max() > 1):
@@ -239,8 +186,8 @@ class RBMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # The offset cancels the hidden units' entropy, so that energies start near zero.
         offset = np.array([self.n_components * np.log(2)])
         visible_bias = -self._hidden_center() * weights.sum(axis=1)
-        parameters = _Parameters(weights, visible_bias, np.zeros(self.n_components), offset)
-        self._parameters, self._adam = parameters, _Adam(parameters)
+        parameters = Parameters(weights, visible_bias, np.zeros(self.n_components), offset)
+        self._parameters, self._adam = parameters, Adam(parameters)
         self._chains: tb.ChainState | None = None
         self._n_biased = 0
         self.classes_ = classes
@@ -251,12 +198,12 @@ class RBMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         total = 0.0
         for batch in np.array_split(self._random.permutation(len(codes)), n_batches):
             rows = X[batch], codes[batch], weights[batch] / len(batch)
-            value, gradient = _discriminative_term(self._parameters, *rows, self.loss, self.margin)
+            value, gradient = discriminative_term(self._parameters, *rows, self.loss, self.margin)
             gradient.weights[...] += self.l2 * self._parameters.weights
             if self.generative_weight:
                 self._add_generative_term(gradient, *rows)
             if not np.isfinite(sum(np.vdot(slope, slope) for slope in gradient)):
-                raise FloatingPointError(
+                raise tb.DivergenceError(
                     f"training diverged at update {self._adam.n_updates + 1:,}; "
                     "scale X to order one, or lower learning_rate"
                 )
@@ -273,7 +220,7 @@ class RBMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         return 0.5 if self.loss.startswith("square") else 0.0
 
-    def _step(self, gradient: _Parameters, rate: float) -> None:
+    def _step(self, gradient: Parameters, rate: float) -> None:
         weights, visible_bias, *_ = self._parameters
         center, sums = self._hidden_center(), weights.sum(axis=1)
         gradient.weights[...] -= center * gradient.visible_bias[:, None]
@@ -281,7 +228,7 @@ class RBMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         visible_bias -= center * (weights.sum(axis=1) - sums)
 
     def _add_generative_term(
-        self, gradient: _Parameters, X: Any, codes: Array, weights: Array
+        self, gradient: Parameters, X: Any, codes: Array, weights: Array
     ) -> None:
         features = X if isinstance(X, np.ndarray) else X.toarray()
         joined = np.hstack([features, codes[:, None] == np.arange(len(self.classes_))])
@@ -289,10 +236,10 @@ class RBMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ascent = tb.gradient(
             self.to_rbm(),
             tb.Dataset(joined, weights=weights),
-            self.estimator or tb.UCD(),
+            read_estimator(self.estimator, self.batch_size),
             state=self._chains,
             seed=int(self._random.integers(2**31)),
-            n_threads=effective_n_jobs(self.n_jobs),
+            n_threads=count_threads(self.n_jobs),
         )
         self._n_biased += not ascent.stats.unbiased
         for name in ("weights", "visible_bias", "hidden_bias"):

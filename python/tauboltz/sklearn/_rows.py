@@ -19,12 +19,7 @@ def read_rows(X: Any, *, allow_strays: bool = False) -> Any:
     A scaler fitted to training rows leaves a few held-out values outside the range. With
     `allow_strays`, these are clipped with a warning, in place of an error.
     """
-    try:
-        rows = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
-    except ValueError as error:
-        if "string" in str(error):
-            Dataset(X)  # Its error says where the text is.
-        raise
+    rows = _as_numbers(X)
     low, high = float(rows.min()), float(rows.max())
     if low >= 0 and high <= 1:
         return rows
@@ -53,6 +48,23 @@ def read_rows(X: Any, *, allow_strays: bool = False) -> Any:
         return rows.clip(0, 1)
     rows.data = values.clip(0, 1)
     return rows
+
+
+def refuse_weights(X: Any, remedy: str) -> None:
+    """Refuse to train on a `Dataset` whose weights would be dropped with no word."""
+    if isinstance(X, Dataset) and X.weights is not None and np.ptp(X.weights) > 0:
+        raise ValueError(f"X has unequal weights, which this class would not read; {remedy}")
+
+
+def _as_numbers(X: Any) -> Any:
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
+        return X  # check_array would too, in the time of a small update.
+    try:
+        return check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    except ValueError as error:
+        if "string" in str(error):
+            Dataset(X)  # Its error says where the text is.
+        raise
 
 
 def _first(rows: Any, marked: Any) -> str:

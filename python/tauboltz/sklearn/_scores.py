@@ -26,16 +26,16 @@ def pseudo_likelihoods(model: Any, rows: Any, random: np.random.RandomState) -> 
         block = rows[batch].astype(totals.dtype)
         starts = (block > 0.5) @ keys + shift
         fields = block @ weights + model.intercept_hidden_
-        before = _softplus(fields)
+        before = softplus(fields)
         for flip in range(n_flips):
             features = (starts + flip * n_features // n_flips) % n_features
             change = 1 - 2 * np.asarray(block[np.arange(len(features)), features]).ravel()
-            after = _softplus(fields + change[:, None] * weights[features])
+            after = softplus(fields + change[:, None] * weights[features])
             gain = change * np.take(model.intercept_visible_, features) + (after - before).sum(1)
             totals[batch] += log_expit(-gain)
     return np.asarray(totals * (n_features / n_flips))
 
 
-def _softplus(fields: NDArray[Any]) -> NDArray[Any]:
-    # Several times as fast as np.logaddexp, which is not vectorised.
+def softplus(fields: NDArray[Any]) -> NDArray[Any]:
+    """Return log(1 + exp(fields)), several times as fast as np.logaddexp does."""
     return np.asarray(np.maximum(fields, 0) + np.log1p(np.exp(-np.abs(fields))))

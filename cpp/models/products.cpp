@@ -62,6 +62,7 @@ void add_outer_products(Rows& rows, ConstReals right, Reals out, Team& team) {
     transposed.width = right.rows;
     simd::kernels().transpose_bits(states.bits(0, right.rows), transposed);
     product.bits = transposed;
+    product.in_fives = out.rows >= 128;
   } else {
     const ConstReals values = states.reals(0, right.rows);
     product.reals = {values.data, 1, values.width, values.rows};

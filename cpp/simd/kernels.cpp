@@ -2,6 +2,7 @@
 #include "simd/continuous.hpp"
 #include "simd/discrete.hpp"
 #include "simd/flips.hpp"
+#include "simd/products.hpp"
 #include "simd/transposes.hpp"
 
 #define TAUBOLTZ_QUOTE(name) #name

@@ -19,6 +19,9 @@ struct Product {
   bool right_transposed = false;  // If so, it is padded to whole vectors both ways.
   const float* start = nullptr;
   Reals out;
+  // Bits are taken five at a time, not four. That is faster for many rows, but rounds differently,
+  // and the right factor cannot be transposed.
+  bool in_fives = false;
 };
 
 // Each draw takes one key from its row's stream. Padding is ignored on input, and zero on output

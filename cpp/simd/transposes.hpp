@@ -1,7 +1,7 @@
 // Transposes of matrices of reals and of bits.
 #pragma once
 
-#include "simd/products.hpp"
+#include "simd/bit_products.hpp"
 
 namespace tauboltz::simd {
 namespace {
@@ -11,7 +11,7 @@ inline void transpose_reals(ConstReals in, Reals out) {
   for (size_t column = 0; column < round_up(in.rows, row_padding); column += lanes) {
     for (size_t row = 0; row < in.width; row += 4) {
       Vec four[4];
-      load_right(reader, in.width, row, column, 0, four);
+      load_right(reader, in.width, row, column, four);
       for (size_t j = 0; j < 4; ++j) store(out[row + j] + column, four[j]);
     }
   }

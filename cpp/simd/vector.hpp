@@ -106,6 +106,11 @@ TAUBOLTZ_INLINE unsigned bits_at(const std::uint8_t* row, size_t first) {
   return static_cast<unsigned>(load<std::uint16_t>(row + first / 16 * 2)) >> (first % 16);
 }
 
+// The `count` bits of a packed row from `first` on, which is a multiple of 8.
+TAUBOLTZ_INLINE std::uint64_t word_at(const std::uint8_t* row, size_t first, size_t count) {
+  return load<std::uint64_t>(row + first / 8) & ~std::uint64_t{0} >> (64 - count);
+}
+
 // Adds the lanes of single-precision vectors in double precision.
 struct Total {
   Doubles sum{};

@@ -164,3 +164,11 @@ def test_mutated_models_and_checkpoints_give_a_result_or_a_clear_error():
     assert finished.returncode == 0, finished.stdout + finished.stderr
     assert "'used'" in finished.stdout
     assert "'refused'" in finished.stdout
+
+
+def test_a_tilde_is_the_home_folder_as_it_is_for_data(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    model = trained("binary-binary", rows(), checkpoint="~/run.npz")
+    model.save("~/model.npz")
+    assert sorted(os.listdir(tmp_path)) == ["model.npz", "run.npz"]
+    assert_same(tb.load("~/model.npz"), model)

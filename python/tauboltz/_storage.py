@@ -31,7 +31,7 @@ def _partial(target: Path) -> Path:
 
 def remove_partials(path: FilePath, idle_seconds: float = -math.inf) -> None:
     """Remove what killed writers of `path` left behind, if it has been idle for that long."""
-    stem = _partial(Path(path).resolve())
+    stem = _partial(Path(path).expanduser().resolve())
     for partial in stem.parent.glob(f"{glob.escape(stem.name)}*.partial"):
         with contextlib.suppress(OSError):
             if time.time() - partial.stat().st_mtime >= idle_seconds:
@@ -41,7 +41,7 @@ def remove_partials(path: FilePath, idle_seconds: float = -math.inf) -> None:
 @contextlib.contextmanager
 def replacing(path: FilePath) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of `path` only once it is whole and on the disk."""
-    target = Path(path).resolve()
+    target = Path(path).expanduser().resolve()
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {os.fspath(path)}: it is not a regular file")
     # Several processes may save to one path at once, so each writes under a name of its own.
@@ -79,7 +79,7 @@ def _plain(value: object) -> Any:
 def read(path: FilePath) -> tuple[dict[str, Any], dict[str, Array]]:
     """Return the header and arrays of a file, or say why it is not one that this version reads."""
     name = os.fspath(path)
-    with open(path, "rb") as file:
+    with Path(path).expanduser().open("rb") as file:
         if file.read(2) != b"PK":
             raise ValueError(f"{name} is not a tauboltz model: it is empty or not an .npz file")
         with damage(name):

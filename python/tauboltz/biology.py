@@ -163,7 +163,8 @@ def load_rbms(path: str | os.PathLike[str], *, update: int | None = None) -> RBM
     """
     update = None if update is None else _checks.integer("update", update, 0)
     h5py = _checks.require("h5py", "hdf5")
-    with open(path, "rb") as stream, naming(Path(path)), h5py.File(stream) as file:
+    source = Path(path).expanduser()
+    with source.open("rb") as stream, naming(source), h5py.File(stream) as file:
         saved = sorted(int(name[7:]) for name in file if re.fullmatch(r"update_\d+", name))
         if not saved or "model_type" not in file:
             raise ValueError(

@@ -37,7 +37,8 @@ class Checkpoint:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"checkpoint must be the path of a file, not {path!r}")
         # A callback may change the working directory.
-        self.path, self._model, self._cluster = os.path.abspath(path), model, data.cluster
+        self.path = os.path.abspath(os.path.expanduser(path))
+        self._model, self._cluster = model, data.cluster
         self._run, self._totals = run, data.summary.total
 
     def write(self, snapshot: Snapshot) -> None:

@@ -19,7 +19,8 @@ class ChainState:
     """Keeps chains, tuning and optimizer moments between calls of `gradient` or `train`.
 
     Make one for each model, and pass it as `state=` each time. It starts afresh if the estimator,
-    the kind of optimizer or the model's shape changes. It can be pickled.
+    the kind of optimizer or the model's shape changes. A number of persistent chains that was left
+    to the batch size stays that of the first call. It can be pickled.
     """
 
     def __init__(self) -> None:

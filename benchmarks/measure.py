@@ -73,13 +73,15 @@ def defaults(trainer, job, folder):
 def sweep(trainer, job, folder):
     """Seconds for each sweep of a chain; for a peer, its BLAS's products in the best layout."""
     if job.library == OURS:
-        run, number = partial(trainer.model().gibbs, trainer.rows, job.k, seed=0), 1
+        run = partial(trainer.model().gibbs, trainer.rows, job.k, seed=0)
+        number, n_sweeps = 1, job.k
     else:
-        runs, number = trainer.products(job), job.k
+        runs = trainer.products(job)
         trials = [[timeit.timeit(run, number=2) for run in runs] for _ in range(15)]
         run = runs[np.median(trials, axis=0).argmin()]
+        number = n_sweeps = job.k // 4  # Products have no start-up to spread.
     while True:
-        yield timeit.timeit(run, number=number) / (job.k * job.n_rows)
+        yield timeit.timeit(run, number=number) / (n_sweeps * job.n_rows)
 
 
 def likelihood(trainer, job, folder):

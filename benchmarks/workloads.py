@@ -19,7 +19,7 @@ class Job:
     measure: str = "update"
     estimator: str = "pcd"
     k: int = 1
-    n_rows: int = 5000
+    n_rows: int = 2500
     epochs: int = 1
     batch_size: int = 100
     n_chains: int = 100
@@ -53,7 +53,7 @@ BARS_MODELS = ("bars-fresh", "bars-trained")
 
 ROWS = {
     "pcd": Row("PCD-1, 784 x 500, batch 100", Job(), 4, PEERS),
-    "cd10": Row("CD-10, the same", Job(estimator="cd", k=10, n_rows=1500), 4, (TORCH, CDTAU)),
+    "cd10": Row("CD-10, the same", Job(estimator="cd", k=10, n_rows=1000), 4, (TORCH, CDTAU)),
     "ucd": Row("`UCD.paper`, 100 pairs, the same", UCD, 8, (CDTAU,)),
     "defaults": Row(
         "`BernoulliRBM().fit`, float64 input",
@@ -64,7 +64,7 @@ ROWS = {
     ),
     "bars-cd": Row(
         "Bars-and-stripes, 16 x 16, 1,000 chains, CD-1",
-        replace(BARS, estimator="cd", epochs=1000),
+        replace(BARS, estimator="cd", epochs=500),
         10,
         (CDTAU,),
         models=BARS_MODELS,
@@ -76,7 +76,7 @@ ROWS = {
         (CDTAU,),
         models=BARS_MODELS,
     ),
-    "grey": Row("Grey levels, PCD-1, 784 x 500", Job(data="grey", n_rows=4000), 2, PEERS),
+    "grey": Row("Grey levels, PCD-1, 784 x 500", Job(data="grey", n_rows=2000), 2, PEERS),
     "large": Row(
         "Random bits, PCD-1, 4,096 x 4,096, batch 256",
         Job(data="bits", n_rows=768, batch_size=256, n_chains=256),

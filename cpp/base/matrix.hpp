@@ -1,9 +1,9 @@
 // Aligned buffers, and matrices with padded rows.
 #pragma once
 
-#include <array>
 #include <cstring>
 #include <new>
+#include <span>
 #include <vector>
 
 #include "base/view.hpp"
@@ -33,6 +33,21 @@ struct CacheLineAllocator {
 
 using Buffer = std::vector<float, CacheLineAllocator<float>>;
 
+// Place i of `to` becomes place order[i] of `from`, where a place is `size` values.
+template <class T>
+void gather(T* to, const T* from, size_t size, std::span<const size_t> order) {
+  const auto copy = [&](auto bytes) {
+    for (const size_t place : order) {
+      std::memcpy(to, from + place * size, bytes);
+      to += size;
+    }
+  };
+  // The rows of small models, which as fixed sizes need no call.
+  if (size * sizeof(T) == 8) return copy(std::integral_constant<size_t, 8>{});
+  if (size * sizeof(T) == 64) return copy(std::integral_constant<size_t, 64>{});
+  copy(size * sizeof(T));
+}
+
 class Matrix {
  public:
   Matrix() = default;
@@ -55,13 +70,7 @@ class Matrix {
   }
   // The source has the same width.
   void copy(size_t to, const Matrix& source, size_t from, size_t count = 1) {
-    if (stride_ * count == row_padding) {
-      std::array<float, row_padding> row;  // A fixed size needs no call.
-      std::memcpy(row.data(), source[from], sizeof row);
-      std::memcpy((*this)[to], row.data(), sizeof row);
-    } else {
-      std::memmove((*this)[to], source[from], count * stride_ * sizeof(float));
-    }
+    std::memmove((*this)[to], source[from], count * stride_ * sizeof(float));
   }
 
  private:

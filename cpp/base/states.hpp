@@ -30,6 +30,7 @@ class States {
   Coding coding() const { return coding_; }
   size_t rows() const { return rows_; }
   size_t width() const { return width_; }
+  size_t stride() const { return stride_; }  // In floats.
   size_t row_bytes() const { return stride_ * sizeof(float); }
 
   float* values(size_t row) { return data_.data() + row * stride_; }
@@ -64,16 +65,13 @@ class States {
 
   // The source has the same coding and width.
   void copy(size_t to, const States& source, size_t from, size_t count = 1) {
-    if (stride_ * count == 2) {
-      std::memmove(bytes(to), source.bytes(from), 8);  // A fixed size needs no call.
-    } else {
-      std::memmove(bytes(to), source.bytes(from), count * row_bytes());
-    }
+    std::memmove(bytes(to), source.bytes(from), count * row_bytes());
   }
   void swap(size_t a, size_t b, size_t count = 1) {
     std::swap_ranges(values(a), values(a + count), values(b));
   }
   bool equal(size_t a, size_t b, size_t count = 1) const {
+    if (stride_ * count == 2) return std::memcmp(bytes(a), bytes(b), 8) == 0;  // With no call.
     return std::memcmp(bytes(a), bytes(b), count * row_bytes()) == 0;
   }
 

@@ -28,6 +28,21 @@ void spin() {}
 // Gaps between regions are microseconds, so waiting spins first, then yields, then sleeps.
 constexpr unsigned spins = 500, yields = 2000;
 
+template <class IsReady, class Sleep>
+void wait(const IsReady& is_ready, const Sleep& sleep) {
+  for (unsigned waits = 0; !is_ready(); waits += waits < spins + yields ? 1 : 0) {
+    if (waits < spins) {
+      spin();
+    } else if (waits < spins + yields) {
+      std::this_thread::yield();
+    } else {
+      sleep();
+    }
+  }
+}
+
+void nap() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
+
 }  // namespace
 
 Team::Team(size_t size, std::function<bool()> should_stop)
@@ -53,6 +68,13 @@ void Team::poll() {
   if (should_stop_()) throw Interrupted{};
 }
 
+void Team::wait_until(const std::function<bool()>& is_ready) {
+  wait(is_ready, [&] {
+    nap();
+    poll();
+  });
+}
+
 void Team::record_failure() {
   const std::scoped_lock lock(failure_mutex_);
   if (!failure_) failure_ = std::current_exception();
@@ -75,15 +97,7 @@ void Team::serve(size_t part) {
     const unsigned seen = generation_;
     if (closing_) return;
     claim(part);
-    for (unsigned waits = 0; generation_ == seen; ++waits) {
-      if (waits < spins) {
-        spin();
-      } else if (waits < spins + yields) {
-        std::this_thread::yield();
-      } else {
-        generation_.wait(seen);
-      }
-    }
+    wait([&] { return generation_ != seen; }, [&] { generation_.wait(seen); });
   }
 }
 
@@ -99,20 +113,15 @@ void Team::dispatch(size_t parts, const void* job, void (*call)(const void*, siz
   generation_.notify_all();
   // A part goes to the same worker each time, for its cache, unless that worker is not running.
   for (size_t part = 0; part < parts; ++part) claim(part);
-  for (unsigned waits = 0; unfinished_ != 0; waits += waits < spins + yields ? 1 : 0) {
-    if (waits < spins) {
-      spin();
-    } else if (waits < spins + yields) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(50));
-      try {
-        if (may_stop_) poll();
-      } catch (...) {
-        record_failure();
-      }
-    }
-  }
+  wait([&] { return unfinished_ == 0; },
+       [&] {
+         nap();
+         try {
+           if (may_stop_) poll();
+         } catch (...) {
+           record_failure();
+         }
+       });
   busy_ = false;
   if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
 }

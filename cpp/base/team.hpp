@@ -33,6 +33,9 @@ class Team {
   // Throws if the call is to end. Every loop of unknown length calls this.
   void poll();
 
+  // Waits for another thread of the team, and throws if the call is to end.
+  void wait_until(const std::function<bool()>& is_ready);
+
   // Runs body(first, last) over even parts of [0, n), if the work is worth a hand-over. Only
   // the body can interrupt it.
   template <class Body>

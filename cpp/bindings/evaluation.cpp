@@ -5,7 +5,6 @@
 #include "evaluate/enumeration.hpp"
 #include "evaluate/rows.hpp"
 #include "evaluate/sampling.hpp"
-#include "units/coupling.hpp"
 
 namespace tauboltz::bindings {
 namespace {
@@ -122,15 +121,18 @@ Array<float> couple(const std::string& kind, size_t sites, size_t n_states,
   const std::unique_ptr<Units> units = make_units(kind, sites, n_states);
   const ConstReals given = view_of(fields);
   if (given.rows != 2 || given.width != units->width) throw std::invalid_argument("wrong fields");
-  Matrix both(2, units->width);
-  for (size_t row = 0; row < 2; ++row) std::copy_n(given[row], given.width, both[row]);
-  States drawn(units->coding, 2, units->width);
-  const Output out(2 * count, sites);
-  Stream stream = call.stream;
-  for (size_t row = 0; row < out.view.rows; ++row) {
-    if (row % 2 == 0) draw_coupled(*units, both.view(0, 2), stream, drawn, 0, 1);
-    decode(*units, drawn, row % 2, out.view[row]);
+  Matrix all(2 * count, units->width);
+  std::vector<Stream> streams(all.rows());
+  std::vector<size_t> firsts;
+  for (size_t row = 0; row < all.rows(); ++row) {
+    std::copy_n(given[row % 2], given.width, all[row]);
+    streams[row] = call.stream.child(row);
+    if (row % 2 == 0) firsts.push_back(row);
   }
+  States drawn(units->coding, all.rows(), units->width);
+  units->draw_coupled({all.view(0, all.rows()), firsts.data(), count, 1, streams.data()}, drawn);
+  const Output out(all.rows(), sites);
+  for (size_t row = 0; row < all.rows(); ++row) decode(*units, drawn, row, out.view[row]);
   return out.array;
 }
 

@@ -73,7 +73,6 @@ void bind_models(py::module_& module) {
       .def("is_normalisable", &Model::is_normalisable)
       .def("cheap_scan_sweeps",
            [](const Model& model) { return model.has_cheap_scan() ? model.scan_sweeps() : 0; })
-      .def("is_discrete", [](const Model& model) { return model.visible().n_states != 0; })
       .def("is_native", &Model::is_native)
       .def("sweep_nanoseconds", &Model::sweep_nanoseconds);
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "mcmc/driver.hpp"
+#include "mcmc/job.hpp"
 
 namespace tauboltz {
 
@@ -20,7 +20,7 @@ class Accumulator {
   float* sum(size_t lane);
   Buffer& total(Team& team);
 
-  // The sum of the absolute weights if every row still waits in lane 0, and else infinity.
+  // The sum of the absolute weights if every row is still waiting, and else infinity.
   double waiting_mass() const;
   // In that case, target += scale x the gradient, without forming the gradient.
   void add_waiting_to(float* target, float scale, Team& team);
@@ -34,13 +34,12 @@ class Accumulator {
     std::array<Waiting, 2> waiting;  // By coding: grey data cannot be held as bits.
     Buffer sum;
     bool has_sum = false;
-
-    bool is_used() const {
-      return has_sum || !waiting[0].weights.empty() || !waiting[1].weights.empty();
-    }
+    std::vector<size_t> order;  // Scratch space.
   };
 
+  size_t make_room(Waiting& waiting, Coding coding, size_t count) const;
   void flush(Waiting& waiting, float* target, Team& team) const;
+  void flush_all(float* target, Team& team);
 
   const Model& model_;
   size_t capacity_;

@@ -1,7 +1,7 @@
 // The rows of one update, of which this rank holds a consecutive part.
 #pragma once
 
-#include "mcmc/driver.hpp"
+#include "mcmc/job.hpp"
 #include "models/table.hpp"
 
 namespace tauboltz {

@@ -28,8 +28,8 @@ void ChainStore::start_chains(Job& job, size_t n_chains, const Update& update) {
   if (n_chains > size() || rungs != rungs_) reshape(std::max(n_chains, size()), rungs, update);
   n_moved_ = n_chains;
   job.ids = owned_ids(n_chains, update.cluster);
-  job.start = [this](size_t id, Rows& rows, size_t row) {
-    rows.copy(row, rows_, id * rungs_, rungs_);
+  job.start = [this](std::span<const size_t> ids, Rows& rows, size_t row) {
+    rows.gather(row, rows_, ids, rungs_);
   };
   job.finish = [this](size_t id, const Rows& rows, size_t row) {
     next_.copy(id * rungs_, rows, row, rungs_);

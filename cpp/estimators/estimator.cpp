@@ -21,11 +21,11 @@ void Update::add_incomplete_rows(const Plan& plan) const {
   std::vector<float> meeting_times(batch.weights.size());
   Job job{.plan = plan, .stream = stream.child(Purpose::missing), .ids = batch.incomplete};
   job.start_sets_fields = true;
-  job.start = [&](size_t position, Rows& rows, size_t row) {
+  job.start = job.one_by_one([&](size_t position, Rows& rows, size_t row) {
     for (size_t rung = 0; rung < plan.ladder.size(); ++rung) {
       rows.copy(row + rung, batch.rows, position - batch.first);
     }
-  };
+  });
   job.clamp = [&](size_t position) { return batch.observed(position); };
   job.emit = [&](size_t lane, const Rows& rows, std::span<Emitted> states) {
     for (Emitted& state : states) state.weight *= batch.weights[state.id];

@@ -4,6 +4,7 @@
 #include "base/archive.hpp"
 #include "estimators/accumulator.hpp"
 #include "estimators/batch.hpp"
+#include "mcmc/driver.hpp"
 
 namespace tauboltz {
 
@@ -57,6 +58,7 @@ class Estimator {
 
 // Zero chains means as many as the batch has rows.
 std::unique_ptr<Estimator> make_contrastive(size_t n_sweeps, size_t n_chains);
+
 std::unique_ptr<Estimator> make_persistent(std::vector<float> ladder, size_t n_sweeps,
                                            size_t n_chains, bool scans);
 std::unique_ptr<Estimator> make_exact();

@@ -10,19 +10,18 @@ class Persistent : public Estimator {
       : plan_{.ladder = std::move(ladder), .burn_in = n_sweeps, .length = n_sweeps, .scans = scans},
         n_chains_(n_chains) {
     plan_.check();
+    if (n_chains == 0) throw std::invalid_argument("there must be a chain");
   }
 
   bool uses_base() const override { return plan_.ladder.size() > 1; }
 
   void estimate(const Update& update) override {
-    size_t n_chains = n_chains_ != 0 ? n_chains_ : chains_.size();
-    if (n_chains == 0) n_chains = update.batch.weights.size();
     Job job{.plan = plan_, .stream = update.stream};
     // An RBM draws its hidden layer under the last update's fields, as is usual. It saves a
     // product.
     job.start_sets_fields = update.model.tolerates_stale_fields();
-    chains_.start_chains(job, n_chains, update);
-    update.add_model_term(job, n_chains);
+    chains_.start_chains(job, n_chains_, update);
+    update.add_model_term(job, n_chains_);
   }
 
   void commit(const Stats& /*stats*/) override {

@@ -44,8 +44,8 @@ std::vector<float> Pilot::meet(const Plan& plan, size_t n_pairs, std::uint64_t k
       }
     };
   };
-  job.start = starter(Purpose::start, false);
-  job.start_partner = starter(Purpose::lagging_chain, true);
+  job.start = job.one_by_one(starter(Purpose::start, false));
+  job.start_partner = job.one_by_one(starter(Purpose::lagging_chain, true));
   job.meeting_times = times;
   job.expected_steps = static_cast<double>(std::min<size_t>(plan.max_steps, 1000));
   split_count(driver.run(job, team), &times[n_pairs]);

@@ -1,6 +1,9 @@
 // Moves blocks of chains along a path of inverse temperatures, and keeps their log weights.
 #include "evaluate/annealing.hpp"
 
+#include "mcmc/job.hpp"
+#include "mcmc/kernel.hpp"
+
 namespace tauboltz {
 namespace {
 
@@ -45,7 +48,7 @@ void anneal(const Annealing& task, const Model& model, Chains& chains, Team& tea
 }  // namespace
 
 void Annealing::run(Model& model, Stream stream, const Cluster& cluster, Team& team) const {
-  model.expect_long_runs();
+  model.expect_long_runs(team);
   const std::vector<size_t> ids = owned_ids(log_weights.size(), cluster);
   const size_t block = model.is_native() ? 256 : 8192;
   const double nanoseconds = model.is_native() ? 1e9 : 0;

@@ -1,7 +1,7 @@
 // Annealed importance sampling (Neal 2001), in either direction.
 #pragma once
 
-#include "mcmc/driver.hpp"
+#include "base/cluster.hpp"
 #include "models/table.hpp"
 
 namespace tauboltz {

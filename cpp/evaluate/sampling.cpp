@@ -1,16 +1,18 @@
 // Decodes the states that a job emits, in batches of bounded size.
 #include "evaluate/sampling.hpp"
 
+#include "mcmc/driver.hpp"
+
 namespace tauboltz {
 
 double Sampling::run(Model& model, Stream stream, const Cluster& cluster, Team& team) const {
   Job job{.plan = plan, .stream = stream, .ids = owned_ids(starts.size(), cluster)};
-  job.start = [&](size_t id, Rows& rows, size_t row) {
+  job.start = job.one_by_one([&](size_t id, Rows& rows, size_t row) {
     starts.read(model, id, rows.visible, row, stream.child(Purpose::start).child(id));
     for (size_t rung = 1; rung < plan.ladder.size(); ++rung) {
       rows.visible.copy(row + rung, rows.visible, row);
     }
-  };
+  });
   if (clamps.rows != 0) job.clamp = [&](size_t id) { return clamps[id]; };
   job.meeting_times = meeting_times;
   job.expected_steps += static_cast<double>(plan.lag);

@@ -1,7 +1,7 @@
 // Runs chains from given rows, and hands their weighted states to the caller in batches.
 #pragma once
 
-#include "mcmc/driver.hpp"
+#include "mcmc/job.hpp"
 #include "models/table.hpp"
 
 namespace tauboltz {

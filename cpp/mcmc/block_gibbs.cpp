@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "simd/kernels.hpp"
-#include "units/coupling.hpp"
 
 namespace tauboltz {
 namespace {
@@ -13,23 +12,16 @@ void temper(const Chains& chains, Reals fields, const float* base) {
   if (chains.is_tempered) simd::kernels().temper(fields, chains.betas.data(), base, fields);
 }
 
-void draw_layer(const Units& units, ConstReals fields, Chains& chains, States& out, Team& team) {
-  const size_t rungs = chains.rungs, paired = chains.n_paired_rows();
-  const double row_nanoseconds = 0.5 * static_cast<double>(fields.width);
-  const size_t singles = fields.rows - paired;
-  team.split(singles, row_nanoseconds * static_cast<double>(singles), [&](size_t a, size_t b) {
-    if (a == b) return;
-    units.draw(fields.slice(paired + a, b - a), &chains.streams[paired + a], out, paired + a);
-  });
-  team.split(chains.n_pairs, 2 * row_nanoseconds * static_cast<double>(paired),
-             [&](size_t a, size_t b) {
-               for (size_t pair = a; pair < b; ++pair) {
-                 for (size_t row = 2 * pair * rungs; row < (2 * pair + 1) * rungs; ++row) {
-                   const ConstReals both{fields[row], rungs * fields.stride, 2, fields.width};
-                   draw_coupled(units, both, chains.streams[row], out, row, row + rungs);
-                 }
-               }
-             });
+// Two chains that agree on one layer go on to agree on everything. Returns whether any are left.
+bool mark_spent_pairs(Chains& chains, const States& layer) {
+  if (!chains.drops_met_pairs) return true;
+  const size_t rungs = chains.rungs;
+  size_t n_spent = 0;
+  for (size_t pair = 0; pair < chains.n_pairs; ++pair) {
+    n_spent += chains.is_spent[pair] |=
+        layer.equal(2 * pair * rungs, (2 * pair + 1) * rungs, rungs);
+  }
+  return 2 * n_spent < chains.size;
 }
 
 // Clamped sites get one field in both chains of a pair, so that they cannot keep it from meeting.
@@ -51,6 +43,29 @@ void BlockGibbs::restart(bool is_long_run) {
   to_visible_.forget();
 }
 
+void BlockGibbs::draw_layer(const Units& units, ConstReals fields, Chains& chains, States& out,
+                            Team& team) {
+  const size_t rungs = chains.rungs, paired = chains.n_paired_rows();
+  const double row_nanoseconds = 0.35 * static_cast<double>(fields.width);
+  const size_t singles = fields.rows - paired;
+  team.split(singles, row_nanoseconds * static_cast<double>(singles), [&](size_t a, size_t b) {
+    if (a == b) return;
+    units.draw(fields.slice(paired + a, b - a), &chains.streams[paired + a], out, paired + a);
+  });
+  if (paired == 0) return;
+  leading_rows_.resize(paired / 2);
+  size_t count = 0;
+  for (size_t pair = 0; pair < chains.n_pairs; ++pair) {
+    for (size_t rung = 0; rung < rungs; ++rung)
+      leading_rows_[count + rung] = 2 * pair * rungs + rung;
+    count += chains.is_spent[pair] != 0 ? 0 : rungs;
+  }
+  team.split(count, 4 * row_nanoseconds * static_cast<double>(count), [&](size_t a, size_t b) {
+    units.draw_coupled({fields, leading_rows_.data() + a, b - a, rungs, chains.streams.data()},
+                       out);
+  });
+}
+
 void BlockGibbs::sweep(Chains& chains, Team& team) {
   const size_t count = chains.n_rows();
   const Units& visible = model_.visible();
@@ -60,6 +75,7 @@ void BlockGibbs::sweep(Chains& chains, Team& team) {
   const Reals hidden_fields = chains.rows.fields.view(0, count);
   temper(chains, hidden_fields, model_.hidden_base());
   draw_layer(model_.hidden(), hidden_fields, chains, hidden_, team);
+  if (!mark_spent_pairs(chains, hidden_)) return;
 
   const Reals visible_fields = visible_fields_.view(0, count);
   const SweepWeights& weights = model_.sweep_weights();
@@ -75,6 +91,7 @@ void BlockGibbs::sweep(Chains& chains, Team& team) {
   for (size_t row = 0; !chains.clamps.empty() && row < count; ++row) {
     visible.overwrite(chains.rows.visible, row, chains.clamp(row));
   }
+  if (!mark_spent_pairs(chains, chains.rows.visible)) return;
   if (is_long_run_) {
     to_hidden_.compute(chains.rows.visible, chains, weights.to_hidden, hidden_fields, team);
   } else {

@@ -20,9 +20,12 @@ class BlockGibbs : public Kernel {
   void sweep(Chains& chains, Team& team) override;
 
  private:
+  void draw_layer(const Units& units, ConstReals fields, Chains& chains, States& out, Team& team);
+
   const Rbm& model_;
   States hidden_;
   Matrix visible_fields_;
+  std::vector<size_t> leading_rows_;
   HiddenScan scan_;
   bool is_long_run_ = false;
   FlipTracker to_hidden_, to_visible_;

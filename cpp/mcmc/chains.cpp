@@ -1,62 +1,58 @@
-// Keeps pairs and single chains packed as pairs form and meet.
+// Sets up a block of chains, and repacks it as pairs form and meet.
 #include "mcmc/chains.hpp"
+
+#include <numeric>
 
 namespace tauboltz {
 
+void Chains::make_room(size_t n_chains) {
+  rows.resize(n_chains * rungs);
+  if (streams.size() < n_chains * rungs) {
+    streams.resize(n_chains * rungs);
+    tags.resize(n_chains * rungs);
+  }
+  if (ids.size() < n_chains) ids.resize(n_chains);
+}
+
 void Chains::reset(std::span<const size_t> new_ids, std::span<const float> ladder, Stream stream,
-                   bool room_for_partners) {
+                   bool with_partners) {
   size = new_ids.size();
   n_pairs = 0;
   rungs = ladder.size();
   is_tempered = rungs > 1 || ladder[0] != 1;
-  const size_t room = room_for_partners ? 2 * size + 1 : size;
-  rows.resize(room * rungs);
-  streams.resize(room * rungs);
-  betas.resize(room * rungs);
-  ids.assign(new_ids.begin(), new_ids.end());
-  ids.resize(room);
+  drops_met_pairs = false;
+  const size_t room = with_partners ? 2 * size : size;
+  make_room(room);
+  n_tags = room * rungs;
+  std::iota(tags.begin(), tags.begin() + static_cast<std::ptrdiff_t>(n_tags), 0);
+  for (size_t first = 0; first < room; first += size) std::ranges::copy(new_ids, &ids[first]);
   clamps.clear();
-  for (size_t rung = 0; rung < rungs; ++rung) {
+  betas.resize(n_tags);
+  std::ranges::fill(betas, ladder[0]);
+  for (size_t rung = 0, step = rungs; rung < step; ++rung) {
     const Stream of_rung = stream.child(rung);
-    for (size_t chain = 0; chain < room; ++chain) betas[chain * rungs + rung] = ladder[rung];
-    for (size_t chain = 0; chain < size; ++chain) {
-      streams[chain * rungs + rung] = of_rung.child(ids[chain]);
-    }
+    Stream* next = &streams[rung];
+    for (size_t i = 0; i < new_ids.size(); ++i) next[i * step] = of_rung.child(new_ids[i]);
+    for (size_t row = rung; rung > 0 && row < n_tags; row += step) betas[row] = ladder[rung];
   }
 }
 
-void Chains::move(size_t to, size_t from) {
-  rows.copy(to * rungs, rows, from * rungs, rungs);
-  for (size_t rung = 0; rung < rungs; ++rung) {
-    streams[to * rungs + rung] = streams[from * rungs + rung];
-  }
-  ids[to] = ids[from];
-  if (!clamps.empty()) clamps[to] = clamps[from];
-}
-
-void Chains::pair_up(const Rows& partners) {
-  n_pairs = size;
-  size *= 2;
-  for (size_t pair = n_pairs; pair-- > 0;) {
-    move(2 * pair, pair);
-    rows.copy((2 * pair + 1) * rungs, partners, pair * rungs, rungs);
-    if (!clamps.empty()) clamps[2 * pair + 1] = clamps[2 * pair];
-  }
-}
-
-bool Chains::has_met(size_t pair) const {
-  return rows.visible.equal(2 * pair * rungs, (2 * pair + 1) * rungs, rungs);
-}
-
-void Chains::merge(size_t pair) {
-  const size_t last = --n_pairs;
-  if (pair != last) {
-    move(size, 2 * pair);  // The spare place.
-    move(2 * pair, 2 * last);
-    move(2 * pair + 1, 2 * last + 1);
-    move(2 * last, size);
-  }
-  if (--size > 2 * last + 1) move(2 * last + 1, size);
+void Chains::take(const Chains& source, std::span<const size_t> order, size_t pairs) {
+  size = order.size();
+  n_pairs = pairs;
+  rungs = source.rungs;
+  is_tempered = source.is_tempered;
+  scans = source.scans;
+  n_tags = source.n_tags;
+  make_room(size);
+  rows.gather(0, source.rows, order, rungs);
+  gather(streams.data(), source.streams.data(), rungs, order);
+  gather(tags.data(), source.tags.data(), rungs, order);
+  gather(ids.data(), source.ids.data(), 1, order);
+  betas.assign(source.betas.data(), source.betas.data() + n_rows());
+  clamps.resize(source.clamps.empty() ? 0 : size);
+  if (!clamps.empty()) gather(clamps.data(), source.clamps.data(), 1, order);
+  is_spent.assign(n_pairs, 0);
 }
 
 }  // namespace tauboltz

@@ -1,75 +1,104 @@
-// Chooses between flips and a product by counting the flips.
+// Chooses for each row between flips and a product, by counting the flips.
 #include "mcmc/flip_tracker.hpp"
 
 #include "models/products.hpp"
-#include "simd/kernels.hpp"
 
 namespace tauboltz {
+namespace {
 
-// Returns the flips that are needed in all.
-size_t FlipTracker::choose_sources(const States& states, const Chains& chains, size_t count) {
+// In flips for each unit of depth: a product's cost for each row, and for its tables.
+constexpr double row_cost = 0.15, tables_cost = 9;
+
+// Listing a flip costs about as much as adding two vectors.
+double flip_cost(size_t width) {
+  return 1 + 2 / static_cast<double>(divide_up(width, row_padding));
+}
+
+}  // namespace
+
+// A row starts from the nearest of its own last state, its leader's new one, and all zeros.
+void FlipTracker::find_routes(const States& states, const Chains& chains, const float* bias) {
   const auto count_flips = simd::kernels().count_flips;
   const size_t rungs = chains.rungs, width = states.width();
-  sources_.resize(count);
-  size_t total = 0;
-  for (size_t row = 0; row < count; ++row) {
-    size_t fewest = width + 1;
-    const auto consider = [&](Source source, const std::uint8_t* from) {
-      const size_t flips = count_flips(from, states.bytes(row), width);
-      if (flips >= fewest) return;
-      fewest = flips;
-      sources_[row] = source;
-    };
-    if (row < states_.rows()) consider(Source::own, states_.bytes(row));
-    consider(Source::zeros, zeros_.bytes(0));
-    if (row < chains.n_paired_rows() && row / rungs % 2 == 1) {
-      consider(Source::leader, states.bytes(row - rungs));
+  routes_.clear();
+  for (size_t chain = 0; chain < chains.size; ++chain) {
+    const bool is_paired = chain < 2 * chains.n_pairs;
+    if (is_paired && chains.is_spent[chain / 2] != 0) continue;
+    for (size_t row = chain * rungs; row < (chain + 1) * rungs; ++row) {
+      const size_t tag = chains.tags[row];
+      Route route{.row = row, .n_flips = width + 1};
+      const auto consider = [&](const std::uint8_t* from, const float* before) {
+        const size_t n_flips = count_flips(from, states.bytes(row), width);
+        if (n_flips >= route.n_flips) return;
+        route = {row, n_flips, {from, states.bytes(row), before, fields_[tag]}};
+      };
+      if (is_known_[tag] != 0) consider(states_.bytes(tag), fields_[tag]);
+      consider(zeros_.bytes(0), bias);
+      if (is_paired && chain % 2 == 1) {
+        consider(states.bytes(row - rungs), fields_[chains.tags[row - rungs]]);
+      }
+      routes_.push_back(route);
     }
-    total += fewest;
   }
-  return total;
+}
+
+// Rows that are far from every known state go to a product, if they pay for its tables.
+void FlipTracker::sort_routes(size_t depth) {
+  const double far_flips = row_cost * static_cast<double>(depth) / flip_cost(fields_.width());
+  double excess = 0;
+  for (const Route& route : routes_) {
+    excess += std::max(static_cast<double>(route.n_flips) - far_flips, 0.0);
+  }
+  const bool multiplies = excess * row_cost > far_flips * tables_cost;
+  near_.clear();
+  far_.clear();
+  n_near_flips_ = 0;
+  for (const Route& route : routes_) {
+    if (multiplies && static_cast<double>(route.n_flips) > far_flips) {
+      far_.push_back(route.row);
+    } else {
+      near_.push_back(route.flips);
+      n_near_flips_ += route.n_flips;
+    }
+  }
 }
 
 void FlipTracker::compute(const States& states, const Chains& chains,
                           const SweepWeights::Direction& direction, Reals out, Team& team) {
   const Factor factor{direction.weights[0], direction.weights.stride()};
-  if (!direction.is_on_grid) return multiply(states, 0, factor, direction.bias.data(), out, team);
-  const size_t count = out.rows, depth = direction.depth;
+  const float* bias = direction.bias.data();
+  if (!direction.is_on_grid) return multiply(states, 0, factor, bias, out, team);
   if (zeros_.rows() == 0) {
-    zeros_ = States(Coding::bits, 1, depth);
-    states_ = States(Coding::bits, 0, depth);
+    zeros_ = states_ = far_states_ = States(Coding::bits, 1, direction.depth);
     fields_ = Matrix(0, out.width);
   }
-  const size_t flips = choose_sources(states, chains, count);
-  states_.resize(count);
-  fields_.resize(count);
+  states_.resize(chains.n_tags);
+  fields_.resize(chains.n_tags);
+  is_known_.resize(chains.n_tags);
+  find_routes(states, chains, bias);
+  sort_routes(direction.depth);
 
-  // Both costs are in vectors added; listing a flip costs about two.
-  const auto vectors = static_cast<double>(divide_up(out.width, row_padding));
-  const double by_flips = static_cast<double>(flips + 4 * count) * (vectors + 2);
-  if (by_flips > 0.18 * static_cast<double>(depth * (count + 36)) * vectors) {
-    multiply(states, 0, factor, direction.bias.data(), fields_.view(0, count), team);
-  } else {
-    // Threads take whole pairs, since a lagging chain may need its leader's new fields.
-    const size_t step = 2 * chains.rungs;
-    team.split(divide_up(count, step), 0.7 * by_flips, [&](size_t first, size_t last) {
-      for (size_t row = first * step; row < std::min(last * step, count); ++row) {
-        const std::uint8_t* from = states_.bytes(row);
-        const float* before = fields_[row];
-        if (sources_[row] == Source::zeros) {
-          from = zeros_.bytes(0);
-          before = direction.bias.data();
-        } else if (sources_[row] == Source::leader) {
-          from = states.bytes(row - chains.rungs);
-          before = fields_[row - chains.rungs];
-        }
-        simd::kernels().apply_flips(from, states.bytes(row), direction.weights.view(0, depth),
-                                    before, fields_[row]);
-      }
-    });
+  if (!far_.empty()) {
+    far_states_.resize(far_.size());
+    gather(far_states_.values(0), states.values(0), states.stride(), far_);
+    multiply(far_states_, 0, factor, bias, out.slice(0, far_.size()), team);
+    for (size_t i = 0; i < far_.size(); ++i) {
+      std::copy_n(out[i], padded(out.width), fields_[chains.tags[far_[i]]]);
+    }
   }
-  states_.copy(0, states, 0, count);
-  std::copy_n(fields_[0], count * fields_.stride(), out.data);
+  constexpr size_t tile = 64;
+  team.split(divide_up(out.width, tile), 0.04 * static_cast<double>(n_near_flips_ * out.width),
+             [&](size_t first, size_t last) {
+               ConstReals weights = direction.weights.view(0, direction.depth);
+               weights.width = std::min(last * tile, out.width);
+               simd::kernels().apply_flips(near_.data(), near_.size(), weights, first * tile);
+             });
+  for (const Route& route : routes_) {
+    const size_t tag = chains.tags[route.row];
+    states_.copy(tag, states, route.row);
+    is_known_[tag] = 1;
+    if (far_.size() < out.rows) std::copy_n(fields_[tag], padded(out.width), out[route.row]);
+  }
 }
 
 }  // namespace tauboltz

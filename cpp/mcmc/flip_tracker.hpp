@@ -3,27 +3,37 @@
 
 #include "mcmc/chains.hpp"
 #include "models/sweep_weights.hpp"
+#include "simd/kernels.hpp"
 
 namespace tauboltz {
 
 // Few units flip in a sweep of a trained model. The result is the same either way, to the last bit.
 class FlipTracker {
  public:
-  // Call when the weights may have changed.
-  void forget() { states_.resize(0); }
+  // Call when the weights or the chains' tags may have changed.
+  void forget() { is_known_.clear(); }
 
-  // Writes the fields that the first out.rows states give.
+  // Writes the fields that the chains' states give, except perhaps those of spent pairs.
   void compute(const States& states, const Chains& chains, const SweepWeights::Direction& direction,
                Reals out, Team& team);
 
  private:
-  enum class Source : std::uint8_t { own, zeros, leader };
+  struct Route {
+    size_t row, n_flips;
+    simd::Flips flips;
+  };
 
-  size_t choose_sources(const States& states, const Chains& chains, size_t count);
+  void find_routes(const States& states, const Chains& chains, const float* bias);
+  void sort_routes(size_t depth);
 
-  States states_, zeros_;  // Each row's last state...
+  States states_, zeros_;  // By tag, each row's last state...
   Matrix fields_;          // ...and its fields.
-  std::vector<Source> sources_;
+  std::vector<std::uint8_t> is_known_;
+  std::vector<Route> routes_;
+  std::vector<simd::Flips> near_;
+  size_t n_near_flips_ = 0;
+  std::vector<size_t> far_;
+  States far_states_;
 };
 
 }  // namespace tauboltz

@@ -31,7 +31,9 @@ void Exchanger::exchange(Chains& chains, size_t round) {
 
   const auto propose = [&](size_t row, double log_uniform) {
     const double gain = proposed_[row] + proposed_[row + 1] - present_[row] - present_[row + 1];
-    if (log_uniform < gain) chains.rows.swap(row, row + 1);
+    if (!(log_uniform < gain)) return;
+    chains.rows.swap(row, row + 1);
+    std::swap(chains.tags[row], chains.tags[row + 1]);
   };
   for (size_t first = 0; first < count; first += rungs) {
     const bool leads = first < chains.n_paired_rows();

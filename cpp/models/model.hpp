@@ -24,6 +24,11 @@ struct Rows {
     visible.copy(to, source.visible, from, count);
     fields.copy(to, source.fields, from, count);
   }
+  // Takes runs of `run` rows in this order, and puts them from row `to` on.
+  void gather(size_t to, const Rows& source, std::span<const size_t> order, size_t run = 1) {
+    tauboltz::gather(visible.values(to), source.visible.values(0), run * visible.stride(), order);
+    tauboltz::gather(fields[to], source.fields[0], run * fields.stride(), order);
+  }
   void swap(size_t a, size_t b, size_t count = 1) {
     visible.swap(a, b, count);
     std::swap_ranges(fields[a], fields[a + count], fields[b]);
@@ -57,7 +62,7 @@ class Model {
   // Call after the parameters change.
   virtual void prepare() {}
   // Builds whatever pays off only over many sweeps.
-  virtual void expect_long_runs() {}
+  virtual void expect_long_runs(Team& /*team*/) {}
   virtual void compute_fields(Rows& rows, size_t first, size_t count, Team& team) const = 0;
   // Sets one site, and brings the row's fields up to date.
   virtual void change(Rows& rows, size_t row, size_t site, float value, Team& team) const;

@@ -45,13 +45,13 @@ void Rbm::prepare() {
   has_sweep_weights_ = false;
 }
 
-void Rbm::expect_long_runs() {
+void Rbm::expect_long_runs(Team& team) {
   if (has_sweep_weights_) return;
   // Tracking flips does not pay where a whole product is a few dozen instructions.
   const bool tracks_flips = visible_->coding == Coding::bits && hidden_->coding == Coding::bits &&
                             visible_->width * hidden_->width > 1024;
   sweep_weights_.build({parameters.data(), stride(), visible_->width, hidden_->width},
-                       &parameters[visible_bias_], &parameters[hidden_bias_], tracks_flips);
+                       &parameters[visible_bias_], &parameters[hidden_bias_], tracks_flips, team);
   has_sweep_weights_ = true;
 }
 

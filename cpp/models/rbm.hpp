@@ -32,7 +32,7 @@ class Rbm : public Model {
   double gaussian_log_partition() const;
 
   void prepare() override;
-  void expect_long_runs() override;
+  void expect_long_runs(Team& team) override;
   void compute_fields(Rows& rows, size_t first, size_t count, Team& team) const override;
   void change(Rows& rows, size_t row, size_t site, float value, Team& team) const override;
   void log_weights(const Rows& rows, size_t count, double* out) const override;

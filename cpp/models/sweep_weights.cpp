@@ -9,17 +9,35 @@
 namespace tauboltz {
 namespace {
 
+constexpr size_t stripe = 64;  // Rows that stay in cache between two passes.
+
+// Runs body(index, first row, count) for each stripe of the weights.
+template <class Body>
+void for_each_stripe(ConstReals weights, Team& team, const Body& body) {
+  team.split(divide_up(weights.rows, stripe),
+             0.1 * static_cast<double>(weights.rows * weights.width),
+             [&](size_t first, size_t last) {
+               for (size_t i = first; i < last; ++i) {
+                 body(i, i * stripe, std::min(stripe, weights.rows - i * stripe));
+               }
+             });
+}
+
 // The finest spacing whose multiples are exact as far as any field can reach.
-float grid_spacing(ConstReals weights, const float* visible_bias, const float* hidden_bias) {
-  Buffer columns(padded(weights.width));
+float grid_spacing(ConstReals weights, const float* visible_bias, const float* hidden_bias,
+                   Team& team) {
+  Matrix columns(divide_up(weights.rows, stripe), weights.width);
   std::vector<double> rows(weights.rows);
-  simd::kernels().add_magnitudes(weights, columns.data(), rows.data());
+  for_each_stripe(weights, team, [&](size_t index, size_t first, size_t count) {
+    simd::kernels().add_magnitudes(weights.slice(first, count), columns[index], &rows[first]);
+  });
+  simd::kernels().sum_reals(columns.view(1, columns.rows() - 1), nullptr, columns[0]);
   double reach = 1e-6;
   for (size_t i = 0; i < rows.size(); ++i) {
     reach = std::max(reach, rows[i] + std::abs(visible_bias[i]));
   }
   for (size_t j = 0; j < weights.width; ++j) {
-    reach = std::max<double>(reach, columns[j] + std::abs(hidden_bias[j]));
+    reach = std::max<double>(reach, columns[0][j] + std::abs(hidden_bias[j]));
   }
   // Rounding itself can add half a spacing for each term.
   const double margin = 1.01 + 0x1p-23 * static_cast<double>(std::max(weights.rows, weights.width));
@@ -35,16 +53,19 @@ void shape(SweepWeights::Direction& direction, size_t depth, size_t width, bool 
 }  // namespace
 
 void SweepWeights::build(ConstReals weights, const float* visible_bias, const float* hidden_bias,
-                         bool on_grid) {
+                         bool on_grid, Team& team) {
   shape(to_hidden, weights.rows, weights.width, on_grid);
   shape(to_visible, weights.width, weights.rows, on_grid);
-  const float spacing = on_grid ? grid_spacing(weights, visible_bias, hidden_bias) : 0;
+  const float spacing = on_grid ? grid_spacing(weights, visible_bias, hidden_bias, team) : 0;
   const simd::Kernels& kernels = simd::kernels();
-  kernels.round_to_grid(weights.data, weights.rows * weights.stride, spacing, to_hidden.weights[0]);
   kernels.round_to_grid(hidden_bias, weights.width, spacing, to_hidden.bias.data());
   kernels.round_to_grid(visible_bias, weights.rows, spacing, to_visible.bias.data());
-  kernels.transpose_reals(to_hidden.weights.view(0, weights.rows),
-                          to_visible.weights.view(0, weights.width));
+  for_each_stripe(weights, team, [&](size_t /*index*/, size_t first, size_t count) {
+    kernels.round_to_grid(weights[first], count * weights.stride, spacing,
+                          to_hidden.weights[first]);
+    kernels.transpose_reals(to_hidden.weights.view(first, count),
+                            {to_visible.weights[0] + first, to_visible.weights.stride()});
+  });
 }
 
 }  // namespace tauboltz

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/matrix.hpp"
+#include "base/team.hpp"
 
 namespace tauboltz {
 
@@ -21,7 +22,8 @@ struct SweepWeights {
 
   // On the grid, a parameter moves by at most 2^-24 of the largest sum of a unit's absolute weights
   // and bias: the rounding that such a sum has anyway.
-  void build(ConstReals weights, const float* visible_bias, const float* hidden_bias, bool on_grid);
+  void build(ConstReals weights, const float* visible_bias, const float* hidden_bias, bool on_grid,
+             Team& team);
 };
 
 }  // namespace tauboltz

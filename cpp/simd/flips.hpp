@@ -15,44 +15,73 @@ inline size_t count_flips(const std::uint8_t* from, const std::uint8_t* to, size
   return count;
 }
 
+// Part of one row's flips: the units that went off, then those that came on.
+struct FlipList {
+  const std::uint32_t *first, *middle, *end;
+  const float* before;
+  float* after;
+};
+
 constexpr size_t listed_units = 1024;
 
-// Appends the rows of weights of the units that are set in `in` and not in `out`.
-TAUBOLTZ_INLINE const float** list_rows(const std::uint8_t* in, const std::uint8_t* out,
-                                        size_t first, ConstReals weights, const float** end) {
-  for (size_t k = first; k < least(first + listed_units, weights.rows); k += 64) {
+// Appends the units from `first` on that are set in `in` and not in `out`.
+TAUBOLTZ_INLINE std::uint32_t* list_units(const std::uint8_t* in, const std::uint8_t* out,
+                                          size_t first, size_t width, std::uint32_t* end) {
+  for (size_t k = first; k < least(first + listed_units, width); k += 64) {
     auto word = load<std::uint64_t>(in + k / 8) & ~load<std::uint64_t>(out + k / 8);
-    for (; word != 0; word &= word - 1) {
-      *end++ = weights[k + static_cast<size_t>(__builtin_ctzll(word))];
-    }
+    for (; word != 0; word &= word - 1) *end++ = k + static_cast<size_t>(__builtin_ctzll(word));
   }
   return end;
 }
 
-// Subtracting comes first, so every partial sum is the field of some state.
-inline void apply_flips(const std::uint8_t* from, const std::uint8_t* to, ConstReals weights,
-                        const float* before, float* after) {
-  for (size_t first = 0; first < weights.rows; first += listed_units, before = after) {
-    const float* rows[listed_units];
-    const float** middle = list_rows(from, to, first, weights, rows);
-    const float** end = list_rows(to, from, first, weights, middle);
-    const size_t columns = round_up(weights.width, row_padding);
-    for_each_tile<registers / 2 * lanes>(0, columns, [&](auto vectors, size_t column) {
-      Vec sums[vectors.value];
+// All rows pass over one tile of the weights while it is in cache. Subtracting comes first, so
+// every partial sum is the field of some state.
+inline void apply_lists(const FlipList* lists, const FlipList* end, ConstReals weights,
+                        size_t left) {
+  for_each_tile<8 * lanes>(
+      left, round_up(weights.width, row_padding), [&](auto vectors, size_t column) {
+        for (const FlipList* list = lists; list != end; ++list) {
+          Vec sums[vectors.value];
 #pragma GCC unroll 16
-      for (size_t v = 0; v < vectors.value; ++v) sums[v] = load(before + column + v * lanes);
-      for (const float** row = rows; row != middle; ++row) {
+          for (size_t v = 0; v < vectors.value; ++v)
+            sums[v] = load(list->before + column + v * lanes);
+          for (const std::uint32_t* unit = list->first; unit != list->middle; ++unit) {
+            const float* row = weights[*unit] + column;
 #pragma GCC unroll 16
-        for (size_t v = 0; v < vectors.value; ++v) sums[v] -= load(*row + column + v * lanes);
+            for (size_t v = 0; v < vectors.value; ++v) sums[v] -= load(row + v * lanes);
+          }
+          for (const std::uint32_t* unit = list->middle; unit != list->end; ++unit) {
+            const float* row = weights[*unit] + column;
+#pragma GCC unroll 16
+            for (size_t v = 0; v < vectors.value; ++v) sums[v] += load(row + v * lanes);
+          }
+          float* after = list->after + column;
+#pragma GCC unroll 16
+          for (size_t v = 0; v < vectors.value; ++v) store(after + v * lanes, sums[v]);
+        }
+      });
+}
+
+inline void apply_flips(const Flips* rows, size_t count, ConstReals weights, size_t left) {
+  constexpr size_t most_lists = 256, most_units = 16 * listed_units;
+  FlipList lists[most_lists];
+  std::uint32_t units[most_units];
+  FlipList* list = lists;
+  std::uint32_t* end = units;
+  for (const Flips* row = rows; row != rows + count; ++row) {
+    for (size_t k = 0; k < weights.rows; k += listed_units) {
+      if (list == lists + most_lists || end > units + most_units - listed_units) {
+        apply_lists(lists, list, weights, left);
+        list = lists;
+        end = units;
       }
-      for (const float** row = middle; row != end; ++row) {
-#pragma GCC unroll 16
-        for (size_t v = 0; v < vectors.value; ++v) sums[v] += load(*row + column + v * lanes);
-      }
-#pragma GCC unroll 16
-      for (size_t v = 0; v < vectors.value; ++v) store(after + column + v * lanes, sums[v]);
-    });
+      std::uint32_t* first = end;
+      std::uint32_t* middle = list_units(row->from, row->to, k, weights.rows, first);
+      end = list_units(row->to, row->from, k, weights.rows, middle);
+      *list++ = {first, middle, end, k == 0 ? row->before : row->after, row->after};
+    }
   }
+  apply_lists(lists, list, weights, left);
 }
 
 inline void add_magnitudes(ConstReals values, float* of_columns, double* of_rows) {

@@ -15,15 +15,18 @@ TAUBOLTZ_INLINE Vec polynomial(Vec x, const float (&coefficients)[n]) {
   return sum;
 }
 
+constexpr float rounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
+// A fit of exp within half of log 2 from zero.
+constexpr float exp_series[] = {1.0F,         0.999999707F,  0.499991495F,
+                                0.166676363F, 0.0418979388F, 0.00829031107F};
+
 // For x at most 80. Arguments below -80 count as -80.
 TAUBOLTZ_INLINE Vec exp(Vec x) {
   x = max(x, splat(-80));
-  constexpr float rounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
   const Vec shifted = x * 1.44269504F + rounder;
   const Vec power = shifted - rounder;
   const Vec rest = x - power * 0.693359375F + power * 2.12194440e-4F;
-  const Vec series = polynomial(
-      rest, {1.0F, 0.999999707F, 0.499991495F, 0.166676363F, 0.0418979388F, 0.00829031107F});
+  const Vec series = polynomial(rest, exp_series);
   return cast<Vec>(cast<Words>(series) + (cast<Words>(shifted) << 23U));
 }
 
@@ -58,12 +61,10 @@ TAUBOLTZ_INLINE Words random_words(std::uint64_t key, size_t first) {
   return x;  // The low bits are weaker, but only ever break ties.
 }
 
-// 2^31 u for a uniform u on a grid of 2^-31, with full relative precision near zero.
-TAUBOLTZ_INLINE Vec scaled_uniform(Words words) {
-  return __builtin_convertvector(cast<Ints>(words >> 1U), Vec);
+// On a grid of 2^-31, with full relative precision near zero.
+TAUBOLTZ_INLINE Vec uniform(Words words) {
+  return __builtin_convertvector(cast<Ints>(words >> 1U), Vec) * 0x1p-31F + 0x1p-32F;
 }
-
-TAUBOLTZ_INLINE Vec uniform(Words words) { return (scaled_uniform(words) + 0.5F) * 0x1p-31F; }
 
 // Box and Muller; the sine of half a turn has the same law as that of a whole one.
 TAUBOLTZ_INLINE Vec normal(std::uint64_t radius_key, std::uint64_t angle_key, size_t first) {

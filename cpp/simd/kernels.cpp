@@ -1,7 +1,8 @@
 // Compiled once for each instruction set, with TAUBOLTZ_TABLE as the name of its table.
 #include "simd/continuous.hpp"
-#include "simd/discrete.hpp"
+#include "simd/coupling.hpp"
 #include "simd/flips.hpp"
+#include "simd/potts.hpp"
 #include "simd/products.hpp"
 #include "simd/transposes.hpp"
 
@@ -26,10 +27,12 @@ const Kernels TAUBOLTZ_TABLE{
     .dot_reals = dot_reals,
     .sum_bits = sum_bits,
     .sum_reals = sum_reals,
-    .binary_draw = binary_draw,
+    .binary_draw = draw_two_states,
+    .binary_couple = couple_two_states,
     .binary_mean = binary_mean,
     .binary_log_partition = binary_log_partition,
-    .spin_draw = spin_draw,
+    .spin_draw = draw_two_states,
+    .spin_couple = couple_two_states,
     .spin_mean = spin_mean,
     .spin_log_partition = spin_log_partition,
     .potts_draw = potts_draw,

@@ -24,6 +24,27 @@ struct Product {
   bool in_fives = false;
 };
 
+// after = before + (to - from) x weights, for rows of bits.
+struct Flips {
+  const std::uint8_t *from, *to;
+  const float* before;  // It may be an earlier entry's `after`.
+  float* after;
+};
+
+// Pairs of rows to draw together. Both rows of a pair take their numbers from the first's stream.
+struct Pairs {
+  ConstReals fields;
+  const size_t* firsts;
+  size_t count;
+  size_t gap;  // From a pair's first row to its second.
+  Stream* streams;
+};
+
+// The common part of two coupled laws p and q is taken as this share of min(p, q). Just under 1, it
+// bounds the expected tries where p and q differ only by rounding, so the tries need no cap, which
+// would be a bias (Gerber and Lee 2020).
+inline constexpr float common_share = 1 - 0x1p-12F;
+
 // Each draw takes one key from its row's stream. Padding is ignored on input, and zero on output
 // unless the output is a field.
 struct Kernels {
@@ -34,9 +55,8 @@ struct Kernels {
   void (*transpose_reals)(ConstReals in, Reals out);  // Both are padded both ways.
 
   size_t (*count_flips)(const std::uint8_t* from, const std::uint8_t* to, size_t n);
-  // after = before + (to - from) x weights.
-  void (*apply_flips)(const std::uint8_t* from, const std::uint8_t* to, ConstReals weights,
-                      const float* before, float* after);
+  // To the columns from `left`, a multiple of the padding, up to the weights' width.
+  void (*apply_flips)(const Flips* rows, size_t count, ConstReals weights, size_t left);
   // Adds the columns' sums of absolute values, and writes the rows'.
   void (*add_magnitudes)(ConstReals values, float* of_columns, double* of_rows);
   // To multiples of a power of two.
@@ -55,10 +75,12 @@ struct Kernels {
 
   // The `mean` kernels work in place and scale each row by its weight.
   void (*binary_draw)(ConstReals fields, Stream* streams, Bits out);
+  void (*binary_couple)(const Pairs& pairs, Bits out);
   void (*binary_mean)(Reals fields, const float* weights);
   void (*binary_log_partition)(ConstReals fields, double* out);
 
   void (*spin_draw)(ConstReals fields, Stream* streams, Reals out);
+  void (*spin_couple)(const Pairs& pairs, Reals out);
   void (*spin_mean)(Reals fields, const float* weights);
   void (*spin_log_partition)(ConstReals fields, double* out);
 

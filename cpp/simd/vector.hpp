@@ -61,14 +61,14 @@ TAUBOLTZ_INLINE Vec inside(Vec value, size_t first, size_t width, Vec otherwise 
   return lane_numbers() < static_cast<int>(width) - static_cast<int>(first) ? value : otherwise;
 }
 
-// Bit i of `bits_less` is a[i] < b[i]; `keep` zeroes the lanes whose bit is clear.
+// Bit i of `bits_less` is a[i] < b[i]; `choose` takes a in the lanes whose bit is set, else b.
 #ifdef __AVX512F__
 TAUBOLTZ_INLINE Vec max(Vec a, Vec b) { return _mm512_maskz_max_ps(0xFFFF, a, b); }
 TAUBOLTZ_INLINE Vec min(Vec a, Vec b) { return _mm512_maskz_min_ps(0xFFFF, a, b); }
 TAUBOLTZ_INLINE unsigned bits_less(Vec a, Vec b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
 TAUBOLTZ_INLINE unsigned sign_bits(Words a) { return _mm512_movepi32_mask(cast<__m512i>(a)); }
-TAUBOLTZ_INLINE Vec keep(unsigned bits, Vec a) {
-  return _mm512_maskz_mov_ps(static_cast<__mmask16>(bits), a);
+TAUBOLTZ_INLINE Vec choose(unsigned bits, Vec a, Vec b) {
+  return _mm512_mask_mov_ps(b, static_cast<__mmask16>(bits), a);
 }
 #else
 #ifdef __AVX2__
@@ -88,11 +88,13 @@ TAUBOLTZ_INLINE unsigned sign_bits(Words a) {
 }
 #endif
 TAUBOLTZ_INLINE unsigned bits_less(Vec a, Vec b) { return sign_bits(cast<Words>(a < b)); }
-TAUBOLTZ_INLINE Vec keep(unsigned bits, Vec a) {
+TAUBOLTZ_INLINE Vec choose(unsigned bits, Vec a, Vec b) {
   const Ints place = (Ints{} + 1) << lane_numbers();
-  return cast<Vec>(cast<Ints>(a) & ((place & static_cast<int>(bits)) == place));
+  return (place & static_cast<int>(bits)) == place ? a : b;
 }
 #endif
+
+TAUBOLTZ_INLINE Vec keep(unsigned bits, Vec a) { return choose(bits, a, Vec{}); }
 
 TAUBOLTZ_INLINE Vec abs(Vec a) { return cast<Vec>(cast<Words>(a) & 0x7FFFFFFFU); }
 
@@ -109,6 +111,23 @@ TAUBOLTZ_INLINE unsigned bits_at(const std::uint8_t* row, size_t first) {
 // The `count` bits of a packed row from `first` on, which is a multiple of 8.
 TAUBOLTZ_INLINE std::uint64_t word_at(const std::uint8_t* row, size_t first, size_t count) {
   return load<std::uint64_t>(row + first / 8) & ~std::uint64_t{0} >> (64 - count);
+}
+
+TAUBOLTZ_INLINE float sum_of_lanes(Vec value) {
+#ifdef __AVX512F__
+  const auto eight = __builtin_shufflevector(value, value, 0, 1, 2, 3, 4, 5, 6, 7) +
+                     __builtin_shufflevector(value, value, 8, 9, 10, 11, 12, 13, 14, 15);
+#elif defined(__AVX2__)
+  const Vec eight = value;
+#endif
+#ifdef __AVX2__
+  auto four = __builtin_shufflevector(eight, eight, 0, 1, 2, 3) +
+              __builtin_shufflevector(eight, eight, 4, 5, 6, 7);
+#else
+  Vec four = value;
+#endif
+  four += __builtin_shufflevector(four, four, 2, 3, 2, 3);
+  return four[0] + four[1];
 }
 
 // Adds the lanes of single-precision vectors in double precision.

@@ -12,6 +12,9 @@ class Binary : public Units {
   void draw(ConstReals fields, Stream* streams, States& out, size_t first) const override {
     simd::kernels().binary_draw(fields, streams, out.bits(first, fields.rows));
   }
+  void draw_coupled(const simd::Pairs& pairs, States& out) const override {
+    simd::kernels().binary_couple(pairs, out.bits(0, pairs.fields.rows));
+  }
   void log_partition(ConstReals fields, double* out) const override {
     simd::kernels().binary_log_partition(fields, out);
   }

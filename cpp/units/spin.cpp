@@ -16,6 +16,9 @@ class Spin : public Units {
   void mean(Reals fields, const float* weights) const override {
     simd::kernels().spin_mean(fields, weights);
   }
+  void draw_coupled(const simd::Pairs& pairs, States& out) const override {
+    simd::kernels().spin_couple(pairs, out.reals(0, pairs.fields.rows));
+  }
   void log_partition(ConstReals fields, double* out) const override {
     simd::kernels().spin_log_partition(fields, out);
   }

@@ -6,6 +6,7 @@
 
 #include "base/random.hpp"
 #include "base/states.hpp"
+#include "simd/kernels.hpp"
 
 namespace tauboltz {
 
@@ -23,6 +24,9 @@ class Units {
 
   // Row r of the fields is drawn with streams[r] into row first + r.
   virtual void draw(ConstReals fields, Stream* streams, States& out, size_t first) const = 0;
+  // Each row of a pair has exactly its own law, and the two are equal as often as those laws allow,
+  // less one part in 4,096 if the fields differ. Row r of the fields is drawn into row r.
+  virtual void draw_coupled(const simd::Pairs& pairs, States& out) const;
   virtual void log_partition(ConstReals fields, double* out) const = 0;
   // Replaces the fields by the means times each row's weight.
   virtual void mean(Reals fields, const float* weights) const = 0;

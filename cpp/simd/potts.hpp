@@ -1,4 +1,4 @@
-// Draws, means and log-partitions of binary, spin and Potts units.
+// Draws, means and log-partitions of Potts units.
 #pragma once
 
 #include "simd/functions.hpp"
@@ -6,80 +6,6 @@
 
 namespace tauboltz::simd {
 namespace {
-
-// A unit fires when u / (1 - u) < exp(field). Converting u and 1 - u from integers separately keeps
-// both tails as fine as the 31-bit grid, and needs no division.
-struct Odds {
-  Vec against, in_favour;
-
-  TAUBOLTZ_INLINE Odds(Vec field, std::uint64_t key, size_t first) {
-    const Words words = random_words(key, first);
-    against = scaled_uniform(words) + 0.5F;
-    in_favour = (scaled_uniform(~words) + 0.5F) * exp(min(field, splat(40)));
-  }
-};
-
-// The sum of softplus(scale field) - shift field over each row, as the positive parts plus the log
-// of a product, which takes one logarithm for 64 vectors.
-template <int scale, int shift>
-TAUBOLTZ_INLINE void sum_softplus(ConstReals fields, double* out) {
-  for (size_t row = 0; row < fields.rows; ++row) {
-    Total total;
-    for (size_t first = 0; first < fields.width; first += 64 * lanes) {
-      Vec product = splat(1);
-      for (size_t i = first; i < least(fields.width, first + 64 * lanes); i += lanes) {
-        const Vec field = load(fields[row] + i);
-        total.add(inside(shift != 0 ? abs(field) : max(field, Vec{}), i, fields.width));
-        product += product * inside(exp(-float{scale} * abs(field)), i, fields.width);
-      }
-      total.add(log(product));
-    }
-    out[row] = total.value();
-  }
-}
-
-inline void binary_draw(ConstReals fields, Stream* streams, Bits out) {
-  const unsigned last_mask = 0xFFFFU >> (round_up(fields.width, 16) - fields.width);
-  for (size_t row = 0; row < fields.rows; ++row) {
-    const std::uint64_t key = streams[row].next();
-    for (size_t first = 0; first < fields.width; first += 16) {
-      unsigned bits = 0;
-#pragma GCC unroll 4
-      for (size_t i = 0; i < 16; i += lanes) {
-        const Odds odds(load(fields[row] + first + i), key, first + i);
-        bits |= bits_less(odds.against, odds.in_favour) << i;
-      }
-      if (first + 16 > fields.width) bits &= last_mask;
-      store(out[row] + first / 8, static_cast<std::uint16_t>(bits));
-    }
-  }
-}
-
-inline void binary_mean(Reals fields, const float* weights) {
-  map_rows(fields, fields,
-           [&](Vec field, size_t /*first*/, size_t row) { return weights[row] * sigmoid(field); });
-}
-
-inline void binary_log_partition(ConstReals fields, double* out) {
-  sum_softplus<1, 0>(fields, out);
-}
-
-inline void spin_draw(ConstReals fields, Stream* streams, Reals out) {
-  std::uint64_t key = 0;
-  map_rows(fields, out, [&](Vec field, size_t first, size_t row) {
-    if (first == 0) key = streams[row].next();
-    const Odds odds(2 * field, key, first);
-    return odds.against < odds.in_favour ? splat(1) : splat(-1);
-  });
-}
-
-inline void spin_mean(Reals fields, const float* weights) {
-  map_rows(fields, fields, [&](Vec field, size_t /*first*/, size_t row) {
-    return weights[row] * (2 * sigmoid(2 * field) - 1);
-  });
-}
-
-inline void spin_log_partition(ConstReals fields, double* out) { sum_softplus<2, 1>(fields, out); }
 
 // The unnormalised probabilities of a vector of sites, scaled so that the largest is 1.
 struct Softmax {

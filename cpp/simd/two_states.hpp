@@ -1,0 +1,105 @@
+// Draws, means and log-partitions of binary units, held as bits, and spins, held as reals.
+#pragma once
+
+#include "simd/functions.hpp"
+#include "simd/rows.hpp"
+
+namespace tauboltz::simd {
+namespace {
+
+// The log odds of the upper state, for units held as T.
+template <class T>
+TAUBOLTZ_INLINE Vec log_odds(const float* fields) {
+  return sizeof(T) == 1 ? load(fields) : 2 * load(fields);
+}
+
+// Sets 16 units, of which `count` are inside the row, from the low bits.
+TAUBOLTZ_INLINE void put(std::uint8_t* row, size_t first, unsigned bits, size_t count) {
+  store(row + first / 8, static_cast<std::uint16_t>(bits & 0xFFFFU >> (16 - count)));
+}
+TAUBOLTZ_INLINE void put(float* row, size_t first, unsigned bits, size_t count) {
+  for (size_t i = 0; i < 16; i += lanes) {
+    store(row + first + i, inside(keep(bits >> i, splat(2)) - 1, i, count));
+  }
+}
+
+// exp(-|x|), the odds of the less likely state. One step reduces the argument: the error of that
+// is less than the rounding of x itself.
+TAUBOLTZ_INLINE Vec lesser_odds(Vec x) {
+  const Vec size = min(abs(x), splat(80));
+  const Vec shifted = rounder - size * 1.44269504F;
+  const Vec rest = (rounder - shifted) - size * 1.44269504F;
+  constexpr float l1 = 0.693147181F, l2 = l1 * l1, l4 = l2 * l2;
+  const Vec series =
+      polynomial(rest, {1.0F, exp_series[1] * l1, exp_series[2] * l2, exp_series[3] * l2 * l1,
+                        exp_series[4] * l4, exp_series[5] * l4 * l1});
+  return cast<Vec>(cast<Words>(series) + (cast<Words>(shifted) << 23U));
+}
+
+// A unit takes its less likely state when u < odds / (1 + odds). That keeps both tails as fine as
+// the uniforms' grid. Turning u round at even odds makes the draw rise with the log odds, so that
+// rows with close fields and common numbers stay close.
+TAUBOLTZ_INLINE unsigned draw_bits(Vec log_odds, Vec odds, Words words) {
+  const Vec u = uniform(words ^ cast<Words>(cast<Ints>(log_odds) >> 31));
+  return bits_less(u * odds + u, odds) ^ sign_bits(~cast<Words>(log_odds));
+}
+
+template <class T>
+void draw_two_states(ConstReals fields, Stream* streams, View<T> out) {
+  const auto draw = [&](size_t row, size_t first, std::uint64_t key) {
+    unsigned bits = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 16; i += lanes) {
+      const Vec x = log_odds<T>(fields[row] + first + i);
+      bits |= draw_bits(x, lesser_odds(x), random_words(key, first + i)) << i;
+    }
+    put(out[row], first, bits, least(fields.width - first, 16));
+  };
+  if (fields.width <= 16) {  // The loop over a row would cost as much as the draw.
+    for (size_t row = 0; row < fields.rows; ++row) draw(row, 0, streams[row].next());
+    return;
+  }
+  for (size_t row = 0; row < fields.rows; ++row) {
+    const std::uint64_t key = streams[row].next();
+    for (size_t first = 0; first < fields.width; first += 16) draw(row, first, key);
+  }
+}
+
+// The sum of softplus(scale field) - shift field over each row, as the positive parts plus the log
+// of a product, which takes one logarithm for 64 vectors.
+template <int scale, int shift>
+TAUBOLTZ_INLINE void sum_softplus(ConstReals fields, double* out) {
+  for (size_t row = 0; row < fields.rows; ++row) {
+    Total total;
+    for (size_t first = 0; first < fields.width; first += 64 * lanes) {
+      Vec product = splat(1);
+      for (size_t i = first; i < least(fields.width, first + 64 * lanes); i += lanes) {
+        const Vec field = load(fields[row] + i);
+        total.add(inside(shift != 0 ? abs(field) : max(field, Vec{}), i, fields.width));
+        product += product * inside(exp(-float{scale} * abs(field)), i, fields.width);
+      }
+      total.add(log(product));
+    }
+    out[row] = total.value();
+  }
+}
+
+inline void binary_mean(Reals fields, const float* weights) {
+  map_rows(fields, fields,
+           [&](Vec field, size_t /*first*/, size_t row) { return weights[row] * sigmoid(field); });
+}
+
+inline void binary_log_partition(ConstReals fields, double* out) {
+  sum_softplus<1, 0>(fields, out);
+}
+
+inline void spin_mean(Reals fields, const float* weights) {
+  map_rows(fields, fields, [&](Vec field, size_t /*first*/, size_t row) {
+    return weights[row] * (2 * sigmoid(2 * field) - 1);
+  });
+}
+
+inline void spin_log_partition(ConstReals fields, double* out) { sum_softplus<2, 1>(fields, out); }
+
+}  // namespace
+}  // namespace tauboltz::simd

@@ -55,7 +55,7 @@ Rows load_anchors(const Model& model, const OwnedTable& table, const Call& call,
   table.check(model);
   if (table.size() == 0) throw std::invalid_argument("there are no anchor rows");
   Rows rows = model.make_rows();
-  table.load(model, 0, table.size(), rows, call.stream, 0, team);
+  table.load(model, 0, table.size(), rows, call.stream, team);
   return rows;
 }
 

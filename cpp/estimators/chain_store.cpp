@@ -31,9 +31,7 @@ void ChainStore::start_chains(Job& job, size_t n_chains, const Update& update) {
   job.start = [this](std::span<const size_t> ids, Rows& rows, size_t row) {
     rows.gather(row, rows_, ids, rungs_);
   };
-  job.finish = [this](size_t id, const Rows& rows, size_t row) {
-    next_.copy(id * rungs_, rows, row, rungs_);
-  };
+  job.finish = [this](size_t id, const Rows& rows, size_t row) { finish(id, rows, row); };
 }
 
 void ChainStore::commit() {

@@ -15,6 +15,9 @@ class ChainStore {
   // Makes the job continue the first `n_chains` chains. New chains start from anchor rows, and new
   // rungs from the coldest old one. The job is given the fields of the earlier parameters too.
   void start_chains(Job& job, size_t n_chains, const Update& update);
+  void finish(size_t id, const Rows& rows, size_t row) {
+    next_.copy(id * rungs_, rows, row, rungs_);
+  }
   // Keeps the states in which the last job ended.
   void commit();
 

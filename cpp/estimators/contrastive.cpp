@@ -12,7 +12,7 @@ class Contrastive : public Estimator {
     const size_t n_chains = n_chains_ != 0 ? n_chains_ : update.batch.weights.size();
     const Plan plan{.burn_in = n_sweeps_, .length = n_sweeps_};
     Job job{.plan = plan, .stream = update.stream};
-    update.batch.start_chains(job, n_chains, update.model);
+    update.batch.start_chains(job, n_chains, update.model, update.team);
     update.add_model_term(job, n_chains);
   }
 

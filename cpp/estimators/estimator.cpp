@@ -18,6 +18,7 @@ void Update::add_model_term(Job& job, size_t n_chains) const {
 }
 
 void Update::add_incomplete_rows(const Plan& plan) const {
+  batch.need_fields(model, team);
   std::vector<float> meeting_times(batch.weights.size());
   Job job{.plan = plan, .stream = stream.child(Purpose::missing), .ids = batch.incomplete};
   job.start_sets_fields = true;

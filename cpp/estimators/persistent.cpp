@@ -21,6 +21,9 @@ class Persistent : public Estimator {
     // product.
     job.start_sets_fields = update.model.tolerates_stale_fields();
     chains_.start_chains(job, n_chains_, update);
+    const bool can_join =
+        job.is_plain() && job.start_sets_fields && update.batch.can_be_joined(update.model);
+    if (can_join && job.ids.size() <= 2 * update.batch.rows.size()) return join_batch(job, update);
     update.add_model_term(job, n_chains_);
   }
 
@@ -39,6 +42,25 @@ class Persistent : public Estimator {
   }
 
  private:
+  // The chains end as further rows of the batch, so that one product gives the fields of both.
+  void join_batch(Job& job, const Update& update) {
+    Batch& batch = update.batch;
+    const size_t first = batch.rows.size();
+    const auto row_of = [&](size_t id) { return first + id / update.cluster.size; };
+    batch.rows.resize(first + job.ids.size());
+    job.finish_needs_fields = false;
+    job.finish = [&](size_t id, const Rows& rows, size_t row) {
+      batch.rows.visible.copy(row_of(id), rows.visible, row);
+    };
+    update.stats.sweeps += update.driver.run(job, update.team);
+    batch.need_fields(update.model, update.team);
+    const auto weight = static_cast<float>(-batch.mass / static_cast<double>(n_chains_));
+    for (const size_t id : job.ids) {
+      chains_.finish(id, batch.rows, row_of(id));
+      batch.complete.push_back({id, row_of(id), weight});
+    }
+  }
+
   Plan plan_;
   size_t n_chains_;
   ChainStore chains_{"persistent"};

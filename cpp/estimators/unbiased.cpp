@@ -39,7 +39,7 @@ class Unbiased : public Estimator {
     job.expected_steps = tuner_.expected_steps();
     const size_t n_pairs = tuner_.count_pairs(job.plan, update.batch.weights.size());
     if (tuner_.settings().starts_from_data) {
-      update.batch.start_chains(job, n_pairs, update.model);
+      update.batch.start_chains(job, n_pairs, update.model, update.team);
     } else {
       chains_.start_chains(job, n_pairs, update);
     }

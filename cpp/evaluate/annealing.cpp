@@ -48,7 +48,7 @@ void anneal(const Annealing& task, const Model& model, Chains& chains, Team& tea
 }  // namespace
 
 void Annealing::run(Model& model, Stream stream, const Cluster& cluster, Team& team) const {
-  model.expect_long_runs(team);
+  model.expect({.are_many = true}, team);
   const std::vector<size_t> ids = owned_ids(log_weights.size(), cluster);
   const size_t block = model.is_native() ? 256 : 8192;
   const double nanoseconds = model.is_native() ? 1e9 : 0;

@@ -19,7 +19,7 @@ void for_blocks(const Model& model, const Table& table, double sweeps_a_row, Tea
     Rows rows = model.make_rows(table.is_soft ? Coding::reals : model.visible().coding);
     for (; first < last; first += block) {
       team.poll();
-      table.load(model, first, std::min(block, last - first), rows, {}, 0, team);
+      table.load(model, first, std::min(block, last - first), rows, {}, team);
       body(rows, first);
     }
   });

@@ -66,37 +66,64 @@ void BlockGibbs::draw_layer(const Units& units, ConstReals fields, Chains& chain
   });
 }
 
-void BlockGibbs::sweep(Chains& chains, Team& team) {
-  const size_t count = chains.n_rows();
-  const Units& visible = model_.visible();
-  hidden_.resize(count);
-  visible_fields_.resize(count);
+// In a long run the draws are the same either way, so the choice may depend on the crew.
+bool BlockGibbs::screens(const CoarseWeights& coarse, FlipTracker& tracker, const States& given,
+                         const Chains& chains) const {
+  return coarse.is_useful() && (!is_long_run_ || tracker.skips_if_far(given, chains));
+}
 
-  const Reals hidden_fields = chains.rows.fields.view(0, count);
-  temper(chains, hidden_fields, model_.hidden_base());
-  draw_layer(model_.hidden(), hidden_fields, chains, hidden_, team);
-  if (!mark_spent_pairs(chains, hidden_)) return;
-
-  const Reals visible_fields = visible_fields_.view(0, count);
-  const SweepWeights& weights = model_.sweep_weights();
+void BlockGibbs::compute_hidden_fields(Chains& chains, Team& team) {
   if (is_long_run_) {
-    to_visible_.compute(hidden_, chains, weights.to_visible, visible_fields, team);
+    to_hidden_.compute(chains.rows.visible, chains, model_.sweep_weights().to_hidden,
+                       chains.rows.fields.view(0, chains.n_rows()), team);
   } else {
-    model_.compute_visible_fields(hidden_, visible_fields, team);
+    model_.compute_fields(chains.rows, 0, chains.n_rows(), team);
   }
-  temper(chains, visible_fields, model_.visible_base());
-  if (chains.scans) scan_.run(chains, hidden_, visible_fields);
-  if (!chains.clamps.empty()) blank_clamped(visible, chains, visible_fields);
-  draw_layer(visible, visible_fields, chains, chains.rows.visible, team);
-  for (size_t row = 0; !chains.clamps.empty() && row < count; ++row) {
+}
+
+void BlockGibbs::draw_hidden(Chains& chains, Team& team) {
+  const Reals fields = chains.rows.fields.view(0, chains.n_rows());
+  if (!chains.has_fields) {
+    const CoarseWeights& coarse = model_.coarse_to_hidden();
+    if (screens(coarse, to_hidden_, chains.rows.visible, chains)) {
+      return coarse.draw(chains.rows.visible, chains.streams.data(), fields, hidden_, team);
+    }
+    compute_hidden_fields(chains, team);
+  }
+  temper(chains, fields, model_.hidden_base());
+  draw_layer(model_.hidden(), fields, chains, hidden_, team);
+}
+
+void BlockGibbs::draw_visible(Chains& chains, Team& team) {
+  const Units& visible = model_.visible();
+  const Reals fields = visible_fields_.view(0, chains.n_rows());
+  const CoarseWeights& coarse = model_.coarse_to_visible();
+  if (screens(coarse, to_visible_, hidden_, chains)) {
+    return coarse.draw(hidden_, chains.streams.data(), fields, chains.rows.visible, team);
+  }
+  if (is_long_run_) {
+    to_visible_.compute(hidden_, chains, model_.sweep_weights().to_visible, fields, team);
+  } else {
+    model_.compute_visible_fields(hidden_, fields, team);
+  }
+  temper(chains, fields, model_.visible_base());
+  if (chains.scans) scan_.run(chains, hidden_, fields);
+  if (!chains.clamps.empty()) blank_clamped(visible, chains, fields);
+  draw_layer(visible, fields, chains, chains.rows.visible, team);
+  for (size_t row = 0; !chains.clamps.empty() && row < fields.rows; ++row) {
     visible.overwrite(chains.rows.visible, row, chains.clamp(row));
   }
+}
+
+void BlockGibbs::sweep(Chains& chains, Team& team) {
+  hidden_.resize(chains.n_rows());
+  visible_fields_.resize(chains.n_rows());
+  draw_hidden(chains, team);
+  if (!mark_spent_pairs(chains, hidden_)) return;
+  draw_visible(chains, team);
   if (!mark_spent_pairs(chains, chains.rows.visible)) return;
-  if (is_long_run_) {
-    to_hidden_.compute(chains.rows.visible, chains, weights.to_hidden, hidden_fields, team);
-  } else {
-    model_.compute_fields(chains.rows, 0, count, team);
-  }
+  chains.has_fields = chains.wants_fields;
+  if (chains.wants_fields) compute_hidden_fields(chains, team);
 }
 
 }  // namespace tauboltz

@@ -20,6 +20,11 @@ class BlockGibbs : public Kernel {
   void sweep(Chains& chains, Team& team) override;
 
  private:
+  bool screens(const CoarseWeights& coarse, FlipTracker& tracker, const States& given,
+               const Chains& chains) const;
+  void compute_hidden_fields(Chains& chains, Team& team);
+  void draw_hidden(Chains& chains, Team& team);
+  void draw_visible(Chains& chains, Team& team);
   void draw_layer(const Units& units, ConstReals fields, Chains& chains, States& out, Team& team);
 
   const Rbm& model_;

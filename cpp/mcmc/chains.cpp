@@ -21,6 +21,7 @@ void Chains::reset(std::span<const size_t> new_ids, std::span<const float> ladde
   rungs = ladder.size();
   is_tempered = rungs > 1 || ladder[0] != 1;
   drops_met_pairs = false;
+  wants_fields = has_fields = true;
   const size_t room = with_partners ? 2 * size : size;
   make_room(room);
   n_tags = room * rungs;
@@ -43,6 +44,7 @@ void Chains::take(const Chains& source, std::span<const size_t> order, size_t pa
   rungs = source.rungs;
   is_tempered = source.is_tempered;
   scans = source.scans;
+  has_fields = source.has_fields;
   n_tags = source.n_tags;
   make_room(size);
   rows.gather(0, source.rows, order, rungs);

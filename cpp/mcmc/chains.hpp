@@ -25,6 +25,8 @@ struct Chains {
   size_t n_tags = 0;
   std::vector<size_t> ids;           // One a chain: whatever the caller numbers chains by.
   std::vector<const float*> clamps;  // One a chain, or empty. NaN marks a free site.
+  // If the fields are not wanted after this sweep, a kernel may leave them for its next one.
+  bool wants_fields = true, has_fields = true;
   // Whether a pair is of no more use once it meets. If so, a kernel may mark a pair that is sure to
   // meet in this sweep as spent, and leave its rows unfinished.
   bool drops_met_pairs = false;

@@ -49,6 +49,8 @@ void Crew::step(Team& team) {
   const Plan& plan = job_->plan;
   team.poll();
   chains_.drops_met_pairs = step_ >= plan.length && chains_.n_pairs != 0;
+  chains_.wants_fields = !job_->is_plain() || (job_->emit && step_ + 1 >= plan.burn_in) ||
+                         (step_ + 1 == plan.length && job_->finish && job_->finish_needs_fields);
   kernel_->sweep(chains_, team);
   exchanger_.exchange(chains_, plan.first_round + step_);
   const size_t cost = chains_.scans ? plan.sweeps_per_step(model_) : chains_.rungs;

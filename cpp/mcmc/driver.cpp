@@ -53,7 +53,7 @@ double Driver::run(const Job& job, Team& team) {
   const size_t lanes_that_fit = std::max<size_t>(most / divide_up(count, n_lanes), 1);
   const size_t n_tasks =
       std::min(divide_up(divide_up(n_lanes, lanes_that_fit), n_crews) * n_crews, n_lanes);
-  if (plan.is_long()) model_.expect_long_runs(team);
+  model_.expect({plan.is_long(), job.is_plain() && count >= 32}, team);
   while (crews_.size() < n_crews) crews_.push_back(std::make_unique<Crew>(model_));
   for (size_t i = 0; i < n_crews; ++i) crews_[i]->assign(job, lane_starts_);
 

@@ -7,7 +7,8 @@ namespace tauboltz {
 namespace {
 
 // In flips for each unit of depth: a product's cost for each row, and for its tables.
-constexpr double row_cost = 0.15, tables_cost = 9;
+constexpr double row_cost = 0.12, tables_cost = 7;
+constexpr double coarse_share = 0.55;  // The cost of a coarse product, against an exact one.
 
 // Listing a flip costs about as much as adding two vectors.
 double flip_cost(size_t width) {
@@ -15,6 +16,31 @@ double flip_cost(size_t width) {
 }
 
 }  // namespace
+
+void FlipTracker::make_room(const States& states, const Chains& chains) {
+  if (zeros_.rows() == 0) zeros_ = states_ = far_states_ = States(Coding::bits, 1, states.width());
+  states_.resize(chains.n_tags);
+  known_.resize(chains.n_tags);
+}
+
+bool FlipTracker::skips_if_far(const States& states, const Chains& chains) {
+  make_room(states, chains);
+  const size_t count = chains.n_rows(), width = states.width();
+  size_t n_flips = 0;
+  for (size_t row = 0; row < count; ++row) {
+    const size_t tag = chains.tags[row];
+    const std::uint8_t* from = known_[tag] == Known::nothing ? zeros_.bytes(0) : states_.bytes(tag);
+    n_flips += simd::kernels().count_flips(from, states.bytes(row), width);
+  }
+  const double product_cost = row_cost * static_cast<double>(count) + tables_cost;
+  if (static_cast<double>(n_flips) < coarse_share * product_cost * static_cast<double>(width))
+    return false;
+  for (size_t row = 0; row < count; ++row) {
+    states_.copy(chains.tags[row], states, row);
+    known_[chains.tags[row]] = Known::state;
+  }
+  return true;
+}
 
 // A row starts from the nearest of its own last state, its leader's new one, and all zeros.
 void FlipTracker::find_routes(const States& states, const Chains& chains, const float* bias) {
@@ -32,7 +58,7 @@ void FlipTracker::find_routes(const States& states, const Chains& chains, const 
         if (n_flips >= route.n_flips) return;
         route = {row, n_flips, {from, states.bytes(row), before, fields_[tag]}};
       };
-      if (is_known_[tag] != 0) consider(states_.bytes(tag), fields_[tag]);
+      if (known_[tag] == Known::fields) consider(states_.bytes(tag), fields_[tag]);
       consider(zeros_.bytes(0), bias);
       if (is_paired && chain % 2 == 1) {
         consider(states.bytes(row - rungs), fields_[chains.tags[row - rungs]]);
@@ -68,13 +94,9 @@ void FlipTracker::compute(const States& states, const Chains& chains,
   const Factor factor{direction.weights[0], direction.weights.stride()};
   const float* bias = direction.bias.data();
   if (!direction.is_on_grid) return multiply(states, 0, factor, bias, out, team);
-  if (zeros_.rows() == 0) {
-    zeros_ = states_ = far_states_ = States(Coding::bits, 1, direction.depth);
-    fields_ = Matrix(0, out.width);
-  }
-  states_.resize(chains.n_tags);
+  make_room(states, chains);
+  if (fields_.width() == 0) fields_ = Matrix(0, out.width);
   fields_.resize(chains.n_tags);
-  is_known_.resize(chains.n_tags);
   find_routes(states, chains, bias);
   sort_routes(direction.depth);
 
@@ -96,7 +118,7 @@ void FlipTracker::compute(const States& states, const Chains& chains,
   for (const Route& route : routes_) {
     const size_t tag = chains.tags[route.row];
     states_.copy(tag, states, route.row);
-    is_known_[tag] = 1;
+    known_[tag] = Known::fields;
     if (far_.size() < out.rows) std::copy_n(fields_[tag], padded(out.width), out[route.row]);
   }
 }

@@ -66,6 +66,11 @@ struct Job {
   std::function<void(size_t id, const Rows& rows, size_t row)> finish;
   // Takes each pair's meeting time at its id, or infinity if it was cut off.
   std::span<float> meeting_times;
+  bool finish_needs_fields = true;
+
+  bool is_plain() const {
+    return !plan.is_coupled() && plan.ladder.size() == 1 && !plan.scans && !clamp;
+  }
 };
 
 inline constexpr size_t most_lanes = 64;

@@ -12,10 +12,11 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
-  // Comes before the first sweep of new chains. A long run needs Model::expect_long_runs.
+  // Comes before the first sweep of new chains. Model::expect must have come before it.
   virtual void restart(bool /*is_long_run*/) {}
-  // Moves every row once under its beta and clamp, and leaves its fields up to date. Each chain of
-  // a pair has the law that it would have alone, and rows that are equal stay equal.
+  // Moves every row once under its beta and clamp, and leaves its fields up to date if they are
+  // wanted. Each chain of a pair has the law that it would have alone, and rows that are equal stay
+  // equal.
   virtual void sweep(Chains& chains, Team& team) = 0;
 };
 

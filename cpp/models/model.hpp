@@ -35,6 +35,12 @@ struct Rows {
   }
 };
 
+// What is known of a run beforehand.
+struct Sweeps {
+  bool are_many = false;   // For each chain.
+  bool are_plain = false;  // Of many single chains, with no tempering, scans or clamps.
+};
+
 // Tempering and annealing follow the path p^beta base^(1 - beta), where the base has independent
 // units.
 class Model {
@@ -61,8 +67,8 @@ class Model {
 
   // Call after the parameters change.
   virtual void prepare() {}
-  // Builds whatever pays off only over many sweeps.
-  virtual void expect_long_runs(Team& /*team*/) {}
+  // Builds whatever pays off for the sweeps to come.
+  virtual void expect(Sweeps /*sweeps*/, Team& /*team*/) {}
   virtual void compute_fields(Rows& rows, size_t first, size_t count, Team& team) const = 0;
   // Sets one site, and brings the row's fields up to date.
   virtual void change(Rows& rows, size_t row, size_t site, float value, Team& team) const;

@@ -7,7 +7,7 @@ namespace tauboltz {
 namespace {
 
 void run(const simd::Product& whole, Team& team) {
-  constexpr size_t tile = 64;
+  constexpr size_t tile = 32;
   const bool is_bits = whole.bits.data != nullptr;
   const size_t depth = is_bits ? whole.bits.width : whole.reals.width;
   const double nanoseconds = 0.006 * static_cast<double>(depth * whole.out.rows * whole.out.width);
@@ -42,7 +42,8 @@ void multiply(const States& states, size_t first, Factor factor, const float* bi
                         .right_stride = factor.stride,
                         .right_transposed = factor.transposed,
                         .start = bias,
-                        .out = out};
+                        .out = out,
+                        .is_integer = factor.is_integer};
   if (states.coding() == Coding::bits) {
     product.bits = states.bits(first, out.rows);
   } else {
@@ -62,7 +63,6 @@ void add_outer_products(Rows& rows, ConstReals right, Reals out, Team& team) {
     transposed.width = right.rows;
     simd::kernels().transpose_bits(states.bits(0, right.rows), transposed);
     product.bits = transposed;
-    product.in_fives = out.rows >= 128;
   } else {
     const ConstReals values = states.reals(0, right.rows);
     product.reals = {values.data, 1, values.width, values.rows};

@@ -10,6 +10,7 @@ struct Factor {
   const float* data;
   size_t stride;
   bool transposed = false;
+  bool is_integer = false;  // Its floats hold 32-bit integers, as do the bias and the result.
 };
 
 // out = bias + states x factor, for the rows of `states` from `first` on.

@@ -45,14 +45,28 @@ void Rbm::prepare() {
   has_sweep_weights_ = false;
 }
 
-void Rbm::expect_long_runs(Team& team) {
-  if (has_sweep_weights_) return;
-  // Tracking flips does not pay where a whole product is a few dozen instructions.
-  const bool tracks_flips = visible_->coding == Coding::bits && hidden_->coding == Coding::bits &&
-                            visible_->width * hidden_->width > 1024;
-  sweep_weights_.build({parameters.data(), stride(), visible_->width, hidden_->width},
-                       &parameters[visible_bias_], &parameters[hidden_bias_], tracks_flips, team);
-  has_sweep_weights_ = true;
+void Rbm::expect(Sweeps sweeps, Team& team) {
+  const ConstReals weights{parameters.data(), stride(), visible_->width, hidden_->width};
+  const bool has_bits = visible_->coding == Coding::bits && hidden_->coding == Coding::bits;
+  if (sweeps.are_many && !has_sweep_weights_) {
+    // Tracking flips does not pay where a whole product is a few dozen instructions.
+    const bool tracks_flips = has_bits && weights.rows * weights.width > 1024;
+    sweep_weights_.build(weights, &parameters[visible_bias_], &parameters[hidden_bias_],
+                         tracks_flips, team);
+    has_sweep_weights_ = true;
+  }
+  coarse_to_hidden_.forget();
+  coarse_to_visible_.forget();
+  if (!sweeps.are_plain || !has_bits) return;
+  const auto& [up, down] = sweep_weights_;
+  if (sweeps.are_many && hidden_->is_binary()) {
+    coarse_to_hidden_.build(down.weights.view(0, down.depth), up.bias.data(), team);
+  }
+  if (sweeps.are_many && visible_->is_binary()) {
+    coarse_to_visible_.build(up.weights.view(0, up.depth), down.bias.data(), team);
+  } else if (visible_->is_binary()) {
+    coarse_to_visible_.build(weights, &parameters[visible_bias_], team);
+  }
 }
 
 void Rbm::compute_fields(Rows& rows, size_t first, size_t count, Team& team) const {

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "models/coarse_weights.hpp"
 #include "models/model.hpp"
 #include "models/sweep_weights.hpp"
 
@@ -21,6 +22,8 @@ class Rbm : public Model {
   const float* hidden_base() const { return reference.data() + hidden_base_; }
   void compute_visible_fields(const States& hidden, Reals out, Team& team) const;
   const SweepWeights& sweep_weights() const { return sweep_weights_; }  // For long runs only.
+  const CoarseWeights& coarse_to_hidden() const { return coarse_to_hidden_; }  // For plain sweeps.
+  const CoarseWeights& coarse_to_visible() const { return coarse_to_visible_; }
 
   // The same joint law with the layers exchanged, and the way back for its gradients.
   std::unique_ptr<Rbm> exchanged() const;
@@ -32,7 +35,7 @@ class Rbm : public Model {
   double gaussian_log_partition() const;
 
   void prepare() override;
-  void expect_long_runs(Team& team) override;
+  void expect(Sweeps sweeps, Team& team) override;
   void compute_fields(Rows& rows, size_t first, size_t count, Team& team) const override;
   void change(Rows& rows, size_t row, size_t site, float value, Team& team) const override;
   void log_weights(const Rows& rows, size_t count, double* out) const override;
@@ -65,6 +68,7 @@ class Rbm : public Model {
   size_t visible_bias_ = 0, hidden_bias_ = 0, shape_ = 0, hidden_base_ = 0;  // Offsets.
   SweepWeights sweep_weights_;
   bool has_sweep_weights_ = false;
+  CoarseWeights coarse_to_hidden_, coarse_to_visible_;
   Buffer zeros_;
 };
 

@@ -46,7 +46,7 @@ float grid_spacing(ConstReals weights, const float* visible_bias, const float* h
 
 void shape(SweepWeights::Direction& direction, size_t depth, size_t width, bool on_grid) {
   if (direction.depth == 0)
-    direction = {Matrix(padded(depth), width), depth, Buffer(padded(width))};
+    direction = {Matrix(padded(depth), width), depth, Buffer(padded(width) + row_padding)};
   direction.is_on_grid = on_grid;
 }
 

@@ -13,7 +13,7 @@ bool Table::has_gap(size_t row) const {
 
 void Table::check(const Model& model) const {
   const Units& units = model.visible();
-  const bool is_binary = units.coding == Coding::bits && units.width == units.sites;
+  const bool is_binary = units.is_binary();
   const bool fits = packed.data != nullptr ? is_binary && !is_soft && !has_gaps &&
                                                  packed.stride == divide_up(units.width, 8)
                                            : values.width == units.sites;
@@ -43,12 +43,10 @@ void Table::read(const Model& model, size_t from, States& states, size_t to, Str
 }
 
 void Table::load(const Model& model, size_t first, size_t count, Rows& rows, Stream stream,
-                 size_t key, Team& team) const {
+                 Team& team) const {
   rows.resize(count);
-  const bool is_random = is_soft || has_gaps;
-  for (size_t row = 0; row < count; ++row) {
-    read(model, first + row, rows.visible, row, is_random ? stream.child(key + row) : stream);
-  }
+  for (size_t row = 0; row < count; ++row)
+    read(model, first + row, rows.visible, row, stream.child(row));
   if (count > 0) model.compute_fields(rows, 0, count, team);
 }
 

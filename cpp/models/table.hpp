@@ -23,8 +23,8 @@ struct Table {
   // Writes row `from` to row `to`. Gaps get draws from the base, and probabilities are drawn from
   // where the states are bits.
   void read(const Model& model, size_t from, States& states, size_t to, Stream stream) const;
-  // Fills `rows`, fields too, with `count` rows from `first`. Row r draws from child key + r.
-  void load(const Model& model, size_t first, size_t count, Rows& rows, Stream stream, size_t key,
+  // Fills `rows`, fields too, with `count` rows from `first`. Row r draws from child r.
+  void load(const Model& model, size_t first, size_t count, Rows& rows, Stream stream,
             Team& team) const;
 };
 

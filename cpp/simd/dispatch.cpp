@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/matrix.hpp"
 #include "simd/kernels.hpp"
 
 namespace tauboltz::simd {
@@ -48,6 +49,12 @@ std::atomic<const Kernels*>& selected() {
 }
 
 }  // namespace
+
+void* scratch(size_t bytes) {
+  thread_local Buffer memory;
+  if (memory.size() * sizeof(float) < bytes) memory.resize(divide_up(bytes, sizeof(float)));
+  return memory.data();
+}
 
 const Kernels& kernels() { return *selected().load(std::memory_order_relaxed); }
 

@@ -63,9 +63,9 @@ inline void apply_lists(const FlipList* lists, const FlipList* end, ConstReals w
 }
 
 inline void apply_flips(const Flips* rows, size_t count, ConstReals weights, size_t left) {
-  constexpr size_t most_lists = 256, most_units = 16 * listed_units;
+  constexpr size_t most_lists = 256, most_units = 32 * listed_units;
   FlipList lists[most_lists];
-  std::uint32_t units[most_units];
+  auto* const units = static_cast<std::uint32_t*>(scratch(4 * most_units));
   FlipList* list = lists;
   std::uint32_t* end = units;
   for (const Flips* row = rows; row != rows + count; ++row) {

@@ -4,6 +4,7 @@
 #include "simd/flips.hpp"
 #include "simd/potts.hpp"
 #include "simd/products.hpp"
+#include "simd/screening.hpp"
 #include "simd/transposes.hpp"
 
 #define TAUBOLTZ_QUOTE(name) #name
@@ -21,6 +22,8 @@ const Kernels TAUBOLTZ_TABLE{
     .apply_flips = apply_flips,
     .add_magnitudes = add_magnitudes,
     .round_to_grid = round_to_grid,
+    .coarsen = coarsen,
+    .screened_draw = screened_draw,
     .temper = temper,
     .add_scaled = add_scaled,
     .dot_bits = dot_bits,

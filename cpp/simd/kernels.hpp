@@ -19,9 +19,7 @@ struct Product {
   bool right_transposed = false;  // If so, it is padded to whole vectors both ways.
   const float* start = nullptr;
   Reals out;
-  // Bits are taken five at a time, not four. That is faster for many rows, but rounds differently,
-  // and the right factor cannot be transposed.
-  bool in_fives = false;
+  bool is_integer = false;  // The left factor is bits, and the rest are 32-bit integers.
 };
 
 // after = before + (to - from) x weights, for rows of bits.
@@ -37,6 +35,17 @@ struct Pairs {
   const size_t* firsts;
   size_t count;
   size_t gap;  // From a pair's first row to its second.
+  Stream* streams;
+};
+
+// Draws of binary units from coarse sums of their weights. A word of `sums` holds two sums of
+// 16-bit weights: words 16 t to 16 t + 15 have units 32 t onwards in their low halves, and the next
+// 16 units in their high ones.
+struct Screening {
+  ConstBits given;  // The other layer's states.
+  ConstReals sums;
+  const float *spacings, *errors, *bias;
+  ConstReals weights;  // The exact ones, with a row for each unit.
   Stream* streams;
 };
 
@@ -61,6 +70,13 @@ struct Kernels {
   void (*add_magnitudes)(ConstReals values, float* of_columns, double* of_rows);
   // To multiples of a power of two.
   void (*round_to_grid)(const float* values, size_t n, float spacing, float* out);
+
+  // Rounds each unit's row of weights to the finest spacing that keeps all their sums in 16 bits,
+  // and writes them as columns, packed as in a Screening. `errors` takes a bound on the error of
+  // any sum.
+  void (*coarsen)(ConstReals weights, float* spacings, float* errors, Reals out);
+  // The same states as binary_draw would give from the exact fields.
+  void (*screened_draw)(const Screening& screening, Bits out);
 
   // out = base + beta (fields - base), with one beta a row.
   void (*temper)(ConstReals fields, const float* betas, const float* base, Reals out);
@@ -98,6 +114,9 @@ struct Kernels {
   void (*relu_mean)(Reals fields, const float* weights);
   void (*relu_log_partition)(ConstReals fields, double* out);
 };
+
+// Working memory of the calling thread, aligned to a cache line, until its next call.
+void* scratch(size_t bytes);
 
 // The widest table that the CPU runs, unless another was selected.
 const Kernels& kernels();

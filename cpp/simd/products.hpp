@@ -68,10 +68,10 @@ inline void multiply(const Product& p) {
     for_each_tile<lanes == 16 ? 64 : 16>(
         0, round_up(p.out.width, row_padding),
         [&](auto vectors, size_t column) { multiply_dense<vectors.value>(p, column); });
-  } else if (p.in_fives) {
-    multiply_bits<5>(p);
+  } else if (p.is_integer) {
+    multiply_bits<Words>(p);
   } else {
-    multiply_bits<4>(p);
+    multiply_bits<Vec>(p);
   }
 }
 

@@ -1,7 +1,7 @@
 // Transposes of matrices of reals and of bits.
 #pragma once
 
-#include "simd/bit_products.hpp"
+#include "simd/tables.hpp"
 
 namespace tauboltz::simd {
 namespace {

@@ -39,9 +39,12 @@ TAUBOLTZ_INLINE Vec lesser_odds(Vec x) {
 // A unit takes its less likely state when u < odds / (1 + odds). That keeps both tails as fine as
 // the uniforms' grid. Turning u round at even odds makes the draw rise with the log odds, so that
 // rows with close fields and common numbers stay close.
-TAUBOLTZ_INLINE unsigned draw_bits(Vec log_odds, Vec odds, Words words) {
+TAUBOLTZ_INLINE Vec threshold(Vec log_odds, Vec odds, Words words) {
   const Vec u = uniform(words ^ cast<Words>(cast<Ints>(log_odds) >> 31));
-  return bits_less(u * odds + u, odds) ^ sign_bits(~cast<Words>(log_odds));
+  return u * odds + u;
+}
+TAUBOLTZ_INLINE unsigned draw_bits(Vec log_odds, Vec odds, Words words) {
+  return bits_less(threshold(log_odds, odds, words), odds) ^ sign_bits(~cast<Words>(log_odds));
 }
 
 template <class T>

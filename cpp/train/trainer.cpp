@@ -96,16 +96,17 @@ size_t Trainer::estimate(const Feed& feed, size_t index, size_t first_row, Strea
     batch_.first = static_cast<size_t>(first - owners.begin());
     count = static_cast<size_t>(last - first);
   }
-  batch_.load(*model_, feed.table, first_row, count, stream.child(Purpose::binarize), team);
+  batch_.load(*model_, feed.table, first_row, count, stream.child(Purpose::binarize));
 
   stats_ = {};
   accumulator_.reset();
   const Update update{*model_, batch_,  anchors_,     stream, team,
                       cluster, driver_, accumulator_, stats_};
   estimator_->plan(update);
-  accumulator_.add(0, batch_.rows, batch_.complete, team);
   if (!batch_.incomplete.empty()) estimator_->sum_out_gaps(update);
   estimator_->estimate(update);
+  batch_.need_fields(*model_, team);
+  accumulator_.add(0, batch_.rows, batch_.complete, team);
   return count;
 }
 

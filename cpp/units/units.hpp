@@ -21,6 +21,7 @@ class Units {
   const size_t sites, width;
   const Coding coding;
   const size_t n_states;  // Of one site; zero if continuous.
+  bool is_binary() const { return coding == Coding::bits && width == sites; }
 
   // Row r of the fields is drawn with streams[r] into row first + r.
   virtual void draw(ConstReals fields, Stream* streams, States& out, size_t first) const = 0;

@@ -70,7 +70,7 @@ class Team {
   struct alignas(64) Slot {
     std::atomic<bool> open{false};
   };
-  static constexpr double smallest_part = 6000;  // Nanoseconds.
+  static constexpr double smallest_part = 10000;  // Nanoseconds.
 
   template <class Job>
   void run(size_t parts, bool may_stop, const Job& job) {

@@ -1,6 +1,7 @@
 // Gathers weighted states and sums their statistics in a fixed order.
 #include "estimators/accumulator.hpp"
 
+#include <bit>
 #include <cmath>
 
 namespace tauboltz {
@@ -44,6 +45,16 @@ void Accumulator::add(size_t lane, const Rows& rows, std::span<const Emitted> st
   }
 }
 
+void Accumulator::take(Rows& rows, std::span<const Emitted> states, Team& team) {
+  Waiting& waiting = lanes_[0].waiting[static_cast<size_t>(rows.visible.coding())];
+  if (!waiting.weights.empty() || states.size() != rows.size() || states.size() > capacity_ ||
+      states.empty()) {
+    return add(0, rows, states, team);
+  }
+  std::swap(waiting.rows, rows);
+  for (const Emitted& state : states) waiting.weights.push_back(state.weight);
+}
+
 float* Accumulator::sum(size_t lane) {
   if (!lanes_[lane].has_sum) lanes_[lane].sum.assign(model_.parameters.size(), 0);
   lanes_[lane].has_sum = true;
@@ -57,10 +68,10 @@ void Accumulator::flush(Waiting& waiting, float* target, Team& team) const {
 }
 
 // The few rows of many lanes are joined, so that they share a product.
-void Accumulator::flush_all(float* target, Team& team) {
+void Accumulator::flush_lanes(std::span<Lane> lanes, float* target, Team& team) {
   for (const Coding coding : {Coding::bits, Coding::reals}) {
-    Waiting& joined = lanes_[0].waiting[static_cast<size_t>(coding)];
-    for (Lane& lane : std::span(lanes_).subspan(1)) {
+    Waiting& joined = lanes[0].waiting[static_cast<size_t>(coding)];
+    for (Lane& lane : lanes.subspan(1)) {
       Waiting& waiting = lane.waiting[static_cast<size_t>(coding)];
       const size_t count = waiting.weights.size();
       if (count == 0 || count >= capacity_ / 3) {
@@ -77,26 +88,44 @@ void Accumulator::flush_all(float* target, Team& team) {
   }
 }
 
-Buffer& Accumulator::total(Team& team) {
-  float* total = sum(0);
-  std::vector<Lane*> summed;
-  for (Lane& lane : lanes_) {
-    if (lane.has_sum) summed.push_back(&lane);
+// Many rows are cut into even runs of lanes, each with a sum of its own, so that a thread can work
+// on the rows that it has made.
+void Accumulator::flush_all(float* target, Team& team) {
+  size_t rows = 0;
+  for (const Lane& lane : lanes_) rows += lane.n_waiting();
+  const size_t n_runs = std::bit_floor(std::max<size_t>(2 * rows / (3 * capacity_), 1));
+  std::vector<size_t> starts{0};
+  for (size_t lane = 0, passed = 0; lane < lanes_.size(); passed += lanes_[lane++].n_waiting()) {
+    const size_t count = lanes_[lane].n_waiting();
+    if (passed > 0 && count > 0 && (passed + count / 2) * n_runs >= starts.size() * rows) {
+      starts.push_back(lane);
+    }
   }
-  const auto n_others = static_cast<double>(summed.size() - 1);
-  if (n_others > 0) {
-    team.each(summed.size(), n_others * 100 * model_.sweep_nanoseconds(), [&](size_t i) {
-      for (Waiting& waiting : summed[i]->waiting) flush(waiting, summed[i]->sum.data(), team);
-    });
-  }
-  flush_all(total, team);
-  const size_t size = model_.parameters.size();
-  team.split(size, 0.2 * static_cast<double>(size) * n_others, [&](size_t first, size_t last) {
-    for (const Lane* lane : std::span(summed).subspan(1)) {
-      const float* part = lane->sum.data();
-      for (size_t i = first; i < last; ++i) total[i] += part[i];
+  starts.push_back(lanes_.size());
+  const bool is_shared = starts.size() > team.size() && model_.is_native();
+  const double nanoseconds = static_cast<double>(rows) * model_.sweep_nanoseconds() / 3;
+  // Not `each`, which could be interrupted while the target is half written.
+  team.split(starts.size() - 1, is_shared ? nanoseconds : 0, [&](size_t first, size_t last) {
+    for (size_t run = first; run < last; ++run) {
+      flush_lanes(std::span(lanes_).subspan(starts[run], starts[run + 1] - starts[run]),
+                  run == 0 ? target : sum(starts[run]), team);
     }
   });
+
+  std::vector<const float*> parts;
+  for (const Lane& lane : lanes_) {
+    if (lane.has_sum && lane.sum.data() != target) parts.push_back(lane.sum.data());
+  }
+  const size_t size = model_.parameters.size();
+  team.split(size, 0.2 * static_cast<double>(size * parts.size()), [&](size_t first, size_t last) {
+    for (const float* part : parts) {
+      for (size_t i = first; i < last; ++i) target[i] += part[i];
+    }
+  });
+}
+
+Buffer& Accumulator::total(Team& team) {
+  flush_all(sum(0), team);
   return lanes_[0].sum;
 }
 

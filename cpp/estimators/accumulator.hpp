@@ -16,6 +16,8 @@ class Accumulator {
   void reset();
   // The states are in the order of their rows.
   void add(size_t lane, const Rows& rows, std::span<const Emitted> states, Team& team);
+  // The same for lane 0, where the caller has no more use for the rows' contents.
+  void take(Rows& rows, std::span<const Emitted> states, Team& team);
   // The lane's sum so far, to add to.
   float* sum(size_t lane);
   Buffer& total(Team& team);
@@ -35,10 +37,13 @@ class Accumulator {
     Buffer sum;
     bool has_sum = false;
     std::vector<size_t> order;  // Scratch space.
+
+    size_t n_waiting() const { return waiting[0].weights.size() + waiting[1].weights.size(); }
   };
 
   size_t make_room(Waiting& waiting, Coding coding, size_t count) const;
   void flush(Waiting& waiting, float* target, Team& team) const;
+  void flush_lanes(std::span<Lane> lanes, float* target, Team& team);
   void flush_all(float* target, Team& team);
 
   const Model& model_;

@@ -46,7 +46,7 @@ void BlockGibbs::restart(bool is_long_run) {
 void BlockGibbs::draw_layer(const Units& units, ConstReals fields, Chains& chains, States& out,
                             Team& team) {
   const size_t rungs = chains.rungs, paired = chains.n_paired_rows();
-  const double row_nanoseconds = 0.35 * static_cast<double>(fields.width);
+  const double row_nanoseconds = 0.3 * static_cast<double>(fields.width);
   const size_t singles = fields.rows - paired;
   team.split(singles, row_nanoseconds * static_cast<double>(singles), [&](size_t a, size_t b) {
     if (a == b) return;
@@ -86,7 +86,8 @@ void BlockGibbs::draw_hidden(Chains& chains, Team& team) {
   if (!chains.has_fields) {
     const CoarseWeights& coarse = model_.coarse_to_hidden();
     if (screens(coarse, to_hidden_, chains.rows.visible, chains)) {
-      return coarse.draw(chains.rows.visible, chains.streams.data(), fields, hidden_, team);
+      return coarse.draw(chains.rows.visible, fields.rows, chains.streams.data(), coarse_sums_,
+                         hidden_, team);
     }
     compute_hidden_fields(chains, team);
   }
@@ -99,7 +100,8 @@ void BlockGibbs::draw_visible(Chains& chains, Team& team) {
   const Reals fields = visible_fields_.view(0, chains.n_rows());
   const CoarseWeights& coarse = model_.coarse_to_visible();
   if (screens(coarse, to_visible_, hidden_, chains)) {
-    return coarse.draw(hidden_, chains.streams.data(), fields, chains.rows.visible, team);
+    return coarse.draw(hidden_, fields.rows, chains.streams.data(), coarse_sums_,
+                       chains.rows.visible, team);
   }
   if (is_long_run_) {
     to_visible_.compute(hidden_, chains, model_.sweep_weights().to_visible, fields, team);

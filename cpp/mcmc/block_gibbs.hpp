@@ -29,7 +29,7 @@ class BlockGibbs : public Kernel {
 
   const Rbm& model_;
   States hidden_;
-  Matrix visible_fields_;
+  Matrix visible_fields_, coarse_sums_;
   std::vector<size_t> leading_rows_;
   HiddenScan scan_;
   bool is_long_run_ = false;

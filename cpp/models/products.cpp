@@ -7,18 +7,18 @@ namespace tauboltz {
 namespace {
 
 void run(const simd::Product& whole, Team& team) {
-  constexpr size_t tile = 32;
   const bool is_bits = whole.bits.data != nullptr;
   const size_t depth = is_bits ? whole.bits.width : whole.reals.width;
   const double nanoseconds = 0.006 * static_cast<double>(depth * whole.out.rows * whole.out.width);
   const size_t threads = team.useful_threads(nanoseconds);
-  const size_t tiles = divide_up(whole.out.width, tile);
+  const size_t tiles = divide_up(whole.out.width, column_tile);
   if (threads == 1) return simd::kernels().multiply(whole);
   const size_t column_parts = std::min(threads, tiles), row_parts = threads / column_parts;
   team.split(column_parts * row_parts, nanoseconds, [&](size_t part, size_t /*next*/) {
     const size_t across = part % column_parts, down = part / column_parts;
-    const size_t left = tiles * across / column_parts * tile;
-    const size_t right = std::min(tiles * (across + 1) / column_parts * tile, whole.out.width);
+    const size_t left = tiles * across / column_parts * column_tile;
+    const size_t right =
+        std::min(tiles * (across + 1) / column_parts * column_tile, whole.out.width);
     const size_t top = whole.out.rows * down / row_parts;
     const size_t rows = whole.out.rows * (down + 1) / row_parts - top;
     simd::Product product = whole;
@@ -42,8 +42,7 @@ void multiply(const States& states, size_t first, Factor factor, const float* bi
                         .right_stride = factor.stride,
                         .right_transposed = factor.transposed,
                         .start = bias,
-                        .out = out,
-                        .is_integer = factor.is_integer};
+                        .out = out};
   if (states.coding() == Coding::bits) {
     product.bits = states.bits(first, out.rows);
   } else {

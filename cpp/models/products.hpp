@@ -5,12 +5,14 @@
 
 namespace tauboltz {
 
+// Threads take even shares of such tiles, so that each meets the same columns in every pass.
+inline constexpr size_t column_tile = 32;
+
 // A matrix of weights, read as it is stored or transposed.
 struct Factor {
   const float* data;
   size_t stride;
   bool transposed = false;
-  bool is_integer = false;  // Its floats hold 32-bit integers, as do the bias and the result.
 };
 
 // out = bias + states x factor, for the rows of `states` from `first` on.

@@ -116,10 +116,16 @@ void Rbm::add_statistics(Rows& rows, size_t count, const float* weights, float* 
     visible_->add_shape_gradient(rows.visible.reals(0, count), false, weights, gradient + shape_);
   }
   if (hidden_->has_shape()) hidden_->add_shape_gradient(fields, true, weights, gradient + shape_);
-  team.split(count, 0.4 * static_cast<double>(count * fields.width),
-             [&](size_t a, size_t b) { hidden_->mean(fields.slice(a, b - a), weights + a); });
+  // Binary units can be taken a few columns at a time, as the products take them.
+  const size_t tile = hidden_->is_binary() ? column_tile : fields.width;
+  team.split(divide_up(fields.width, tile), 0.5 * static_cast<double>(count * fields.width),
+             [&](size_t a, size_t b) {
+               const size_t left = a * tile, width = std::min(b * tile, fields.width) - left;
+               const Reals part{fields.data + left, fields.stride, count, width};
+               hidden_->mean(part, weights);
+               simd::kernels().sum_reals(part, nullptr, gradient + hidden_bias_ + left);
+             });
   add_rows(rows.visible, count, weights, gradient + visible_bias_);
-  simd::kernels().sum_reals(fields, nullptr, gradient + hidden_bias_);
   add_outer_products(rows, fields, {gradient, stride(), visible_->width, fields.width}, team);
 }
 

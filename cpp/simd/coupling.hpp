@@ -25,18 +25,55 @@ struct TwoLaws {
   }
 };
 
-// A pair whose rows are not both drawn yet.
-struct OpenPair {
-  size_t row;
-  float log_normalisers;  // p's over q's.
-  bool p_is_open, q_is_open;
+// The pairs whose rows are not both drawn yet. Each has two tests, for its rows of p and of q: a
+// row stays open while its draw falls in the common part of the laws.
+struct OpenPairs {
+  static constexpr size_t most = 256;
+
+  struct Pair {
+    size_t row;
+    float log_normalisers;  // p's over q's.
+    unsigned open;          // A bit for each row.
+  } pairs[most];
+  alignas(64) float log_ratios[2 * most], uniforms[2 * most];
+
+  // Which rows' draws are in the common part, for the pairs from `first` on that fill a vector.
+  TAUBOLTZ_INLINE unsigned test(size_t first) const {
+    return bits_less(load(uniforms + 2 * first),
+                     common_share * exp(min(load(log_ratios + 2 * first), Vec{})));
+  }
+
+  // Keeps the pairs for which still_open(pair's open rows, its tests) is not zero.
+  template <class StillOpen>
+  TAUBOLTZ_INLINE size_t sift(size_t count, const StillOpen& still_open) {
+    size_t kept = 0;
+    for (size_t first = 0; first < count; first += lanes / 2) {
+      unsigned common = test(first);
+      for (size_t i = first; i < least(first + lanes / 2, count); ++i, common >>= 2U) {
+        const unsigned open = still_open(pairs[i].open, common);
+        pairs[kept] = {pairs[i].row, pairs[i].log_normalisers, open};
+        kept += open != 0 ? 1 : 0;
+      }
+    }
+    return kept;
+  }
 };
 
-// Draws both rows from p. They stay open unless the draw is in the common part.
+// The key of a try's draws. Its test's uniform has 24 bits, and more near zero.
+TAUBOLTZ_INLINE std::uint64_t begin_try(Stream& stream, float* uniforms) {
+  Stream next = stream;
+  const std::uint64_t key = next.next();
+  uniforms[0] = uniforms[1] =
+      static_cast<float>(static_cast<std::int64_t>(next.next() >> 1U | 1U)) * 0x1p-63F;
+  stream = next;
+  return key;
+}
+
+// Draws both rows from p. Equal laws leave nothing open.
 template <class T>
-TAUBOLTZ_INLINE OpenPair try_common(const Pairs& pairs, size_t row, size_t width, View<T> out) {
-  Stream stream = pairs.streams[row];
-  const std::uint64_t key = stream.next();
+TAUBOLTZ_INLINE void try_common(const Pairs& pairs, size_t row, size_t width, View<T> out,
+                                OpenPairs& open, size_t place) {
+  const std::uint64_t key = begin_try(pairs.streams[row], open.uniforms + 2 * place);
   Vec log_ratio{}, log_normalisers{};
   Words differences{};
   for (size_t start = 0; start < width; start += 64 * lanes) {
@@ -56,31 +93,28 @@ TAUBOLTZ_INLINE OpenPair try_common(const Pairs& pairs, size_t row, size_t width
       put(out[row], first, all, least(width - first, 16));
       put(out[row + pairs.gap], first, all, least(width - first, 16));
     }
-    log_normalisers += log(above / below);
+    log_normalisers += width <= lanes ? log_near_one(above, below) : log(above / below);
   }
   const float normalisers = sum_of_lanes(log_normalisers);
-  const float chance = exp(min(splat(sum_of_lanes(log_ratio) + normalisers), Vec{}))[0];
-  const bool differ = sign_bits(cast<Words>(differences != 0)) != 0;
-  const bool is_open = differ & !(static_cast<float>(stream.uniform()) < common_share * chance);
-  pairs.streams[row] = stream;
-  return {row, normalisers, is_open, is_open};
+  open.log_ratios[2 * place] = sum_of_lanes(log_ratio) + normalisers;
+  open.pairs[place] = {row, normalisers, sign_bits(cast<Words>(differences != 0)) != 0 ? 3U : 0U};
 }
 
-// Draws each open row from its own law, with common numbers. It stays open in the common part.
+// Draws each open row from its own law, with common numbers.
 template <class T>
-TAUBOLTZ_INLINE void try_residuals(const Pairs& pairs, OpenPair& pair, size_t width, View<T> out) {
-  Stream stream = pairs.streams[pair.row];
-  const std::uint64_t key = stream.next();
+TAUBOLTZ_INLINE void try_residuals(const Pairs& pairs, size_t width, View<T> out, OpenPairs& open,
+                                   size_t place) {
+  const auto [row, log_normalisers, open_rows] = open.pairs[place];
+  const std::uint64_t key = begin_try(pairs.streams[row], open.uniforms + 2 * place);
+  // A closed row's draws go nowhere. That is arithmetic, since a branch would be guessed wrong.
   T unwanted[16];
-  T* p_row = pair.p_is_open ? out[pair.row] : unwanted;
-  T* q_row = pair.q_is_open ? out[pair.row + pairs.gap] : unwanted;
+  T* const targets[] = {unwanted, out[row], out[row + pairs.gap]};
   Vec p_ratio{}, q_ratio{};
   for (size_t first = 0; first < width; first += 16) {
     unsigned p_all = 0, q_all = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < 16; i += lanes) {
-      const TwoLaws<T> laws(pairs.fields[pair.row], pairs.gap * pairs.fields.stride, first + i,
-                            width);
+      const TwoLaws<T> laws(pairs.fields[row], pairs.gap * pairs.fields.stride, first + i, width);
       const Words words = random_words(key, first + i);
       const unsigned p_bits = draw_bits(laws.p, laws.p_odds, words);
       const unsigned q_bits = draw_bits(laws.q, laws.q_odds, words);
@@ -89,38 +123,30 @@ TAUBOLTZ_INLINE void try_residuals(const Pairs& pairs, OpenPair& pair, size_t wi
       p_all |= p_bits << i;
       q_all |= q_bits << i;
     }
-    put(p_row, first * pair.p_is_open, p_all, least(width - first, 16));
-    put(q_row, first * pair.q_is_open, q_all, least(width - first, 16));
+    put(targets[open_rows & 1U], first * (open_rows & 1U), p_all, least(width - first, 16));
+    put(targets[open_rows & 2U], first * (open_rows >> 1U), q_all, least(width - first, 16));
   }
-  const Vec both = choose(1, splat(sum_of_lanes(p_ratio) + pair.log_normalisers),
-                          splat(-sum_of_lanes(q_ratio) - pair.log_normalisers));
-  const unsigned common =
-      bits_less(splat(static_cast<float>(stream.uniform())), common_share * exp(min(both, Vec{})));
-  pair.p_is_open &= (common & 1U) != 0;
-  pair.q_is_open &= (common & 2U) != 0;
-  pairs.streams[pair.row] = stream;
+  open.log_ratios[2 * place] = sum_of_lanes(p_ratio) + log_normalisers;
+  open.log_ratios[2 * place + 1] = -sum_of_lanes(q_ratio) - log_normalisers;
 }
 
 template <class T>
 TAUBOLTZ_INLINE void couple_in_rounds(const Pairs pairs, size_t width, View<T> out) {
-  constexpr size_t most = 256;
-  OpenPair open[most];
-  for (size_t first = 0; first < pairs.count; first += most) {
-    size_t n_open = 0;
-    for (size_t i = first; i < least(first + most, pairs.count); ++i) {
-      const OpenPair pair = try_common(pairs, pairs.firsts[i], width, out);
-      open[n_open] = pair;
-      n_open += pair.p_is_open;
-    }
-    while (n_open != 0) {
-      const size_t count = n_open;
-      n_open = 0;
-      for (size_t i = 0; i < count; ++i) {
-        OpenPair pair = open[i];
-        try_residuals(pairs, pair, width, out);
-        open[n_open] = pair;
-        n_open += pair.p_is_open | pair.q_is_open;
-      }
+  OpenPairs open;
+  const size_t used = round_up(2 * least(pairs.count, OpenPairs::most), lanes);
+  for (size_t i = 0; i < used; i += lanes) {
+    store(open.log_ratios + i, Vec{});
+    store(open.uniforms + i, Vec{});
+  }
+  for (size_t first = 0; first < pairs.count; first += OpenPairs::most) {
+    size_t count = least(pairs.count - first, OpenPairs::most);
+    for (size_t i = 0; i < count; ++i)
+      try_common(pairs, pairs.firsts[first + i], width, out, open, i);
+    count =
+        open.sift(count, [](unsigned rows, unsigned common) { return rows & ((common & 1U) - 1); });
+    while (count != 0) {
+      for (size_t i = 0; i < count; ++i) try_residuals(pairs, width, out, open, i);
+      count = open.sift(count, [](unsigned rows, unsigned common) { return rows & common; });
     }
   }
 }

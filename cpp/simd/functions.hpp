@@ -39,6 +39,13 @@ TAUBOLTZ_INLINE Vec log(Vec x) {
          s * polynomial(s * s, {2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9});
 }
 
+// log(a / b) for a and b within a factor of two, from the same series with one division.
+TAUBOLTZ_INLINE Vec log_near_one(Vec a, Vec b) {
+  const Vec s = (a - b) / (a + b);
+  return s *
+         polynomial(s * s, {2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13});
+}
+
 TAUBOLTZ_INLINE Vec sigmoid(Vec x) { return 1 / (1 + exp(min(-x, splat(80)))); }
 
 // The Mills ratio Q(z) / phi(z) for z >= 0: a Chebyshev fit in t = 1 / (1 + z / 4).

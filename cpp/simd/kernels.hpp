@@ -7,6 +7,8 @@
 namespace tauboltz::simd {
 
 inline constexpr size_t most_potts_states = 256;
+// Products of bits take this many at a time.
+inline constexpr size_t pass_depth = 48;
 
 // out = start + left x right, or out += left x right where start is null. An entry of the result
 // does not depend on the other rows or columns in the call, to the last bit.
@@ -42,9 +44,10 @@ struct Pairs {
 // 16-bit weights: words 16 t to 16 t + 15 have units 32 t onwards in their low halves, and the next
 // 16 units in their high ones.
 struct Screening {
-  ConstBits given;  // The other layer's states.
-  ConstReals sums;
-  const float *spacings, *errors, *bias;
+  ConstBits given;      // The other layer's states.
+  ConstReals sums;      // Each state has a row for each panel of its units.
+  ConstReals spacings;  // A row for each panel.
+  const float *errors, *bias;
   ConstReals weights;  // The exact ones, with a row for each unit.
   Stream* streams;
 };

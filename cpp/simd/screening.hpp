@@ -32,11 +32,8 @@ struct Rounding {
     sum += error;
     return cast<Words>(shifted);
   }
-  // The errors of one sign can all add up. The rest allows for single precision, here and in the
-  // exact field.
-  TAUBOLTZ_INLINE Vec bound(size_t depth) const {
-    return ((sizes + abs(sum)) / 2 + (1 + static_cast<float>(depth) / 256)) / scale + 2e-5F;
-  }
+  // The errors of one sign can all add up.
+  TAUBOLTZ_INLINE Vec bound() const { return (sizes + abs(sum)) / 2 / scale; }
 };
 
 inline void coarsen(ConstReals weights, float* spacings, float* errors, Reals out) {
@@ -51,6 +48,12 @@ inline void coarsen(ConstReals weights, float* spacings, float* errors, Reals ou
     for (size_t unit = first; unit < first + 16; unit += lanes) {
       Rounding round_low{1 / load(spacings + unit)}, round_high{1 / load(spacings + unit + 16)};
       for (size_t k = 0; k < depth; k += 4) {
+        // The next stripe is fetched meanwhile, a line for each line that is read.
+        for (size_t i = 0; i < lanes / 2; ++i) {
+          __builtin_prefetch(
+              weights[unit + 32 + k % 16 / 4 * (lanes / 4) + i / 2 + i % 2 * 16] + k / 16 * 16, 0,
+              2);
+        }
         Vec low[4], high[4] = {};
         load_right(reader, depth, k, unit, low);
         if (first + 16 < weights.rows) load_right(reader, depth, k, unit + 16, high);
@@ -60,8 +63,8 @@ inline void coarsen(ConstReals weights, float* spacings, float* errors, Reals ou
                 round_low(low[j]) - cast<std::uint32_t>(rounder) + (round_high(high[j]) << 16U));
         }
       }
-      store(errors + unit, round_low.bound(depth));
-      store(errors + unit + 16, round_high.bound(depth));
+      store(errors + unit, round_low.bound());
+      store(errors + unit + 16, round_high.bound());
     }
   }
 }
@@ -74,13 +77,18 @@ TAUBOLTZ_INLINE std::uint32_t screen(const Screening& s, size_t row, size_t firs
   std::uint32_t doubts = bits = 0;
 #pragma GCC unroll 4
   for (size_t i = 0; i < 16; i += lanes) {
-    const auto word = load<Words>(s.sums[row] + first / 2 + i);
-    const Ints halves[] = {cast<Ints>(word << 16U) >> 16, cast<Ints>(word + 0x8000U) >> 16};
+    Vec fields[] = {load(s.bias + first + i), load(s.bias + first + i + 16)};
+    for (size_t panel = 0; panel < s.spacings.rows; ++panel) {
+      const auto word = load<Words>(s.sums[row * s.spacings.rows + panel] + first / 2 + i);
+      const float* spacings = s.spacings[panel] + first + i;
+      fields[0] += __builtin_convertvector(cast<Ints>(word << 16U) >> 16, Vec) * load(spacings);
+      fields[1] +=
+          __builtin_convertvector(cast<Ints>(word + 0x8000U) >> 16, Vec) * load(spacings + 16);
+    }
 #pragma GCC unroll 2
     for (size_t half = 0; half < 2; ++half) {
       const size_t place = i + 16 * half, unit = first + place;
-      const Vec spacing = load(s.spacings + unit), error = load(s.errors + unit);
-      const Vec field = __builtin_convertvector(halves[half], Vec) * spacing + load(s.bias + unit);
+      const Vec field = fields[half], error = load(s.errors + unit);
       const Vec odds = lesser_odds(field);
       const Words words = random_words(key, unit);
       bits |= draw_bits(field, odds, words) << place;

@@ -25,7 +25,7 @@ TAUBOLTZ_INLINE void load_right(const Product& p, size_t depth, size_t k, size_t
 
 // One pass over the rows covers this much of the right factor. Its tables take 24 KB, which leaves
 // some of a first-level cache.
-constexpr size_t pass_groups = 12, pass_depth = 4 * pass_groups, pass_columns = 32;
+constexpr size_t pass_groups = pass_depth / 4, pass_columns = 32;
 
 template <class V, size_t vectors>
 struct alignas(64) Tables {

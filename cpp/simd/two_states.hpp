@@ -48,15 +48,20 @@ TAUBOLTZ_INLINE unsigned draw_bits(Vec log_odds, Vec odds, Words words) {
 }
 
 template <class T>
+TAUBOLTZ_INLINE unsigned draw_sixteen(const float* fields, size_t first, std::uint64_t key) {
+  unsigned bits = 0;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < 16; i += lanes) {
+    const Vec x = log_odds<T>(fields + first + i);
+    bits |= draw_bits(x, lesser_odds(x), random_words(key, first + i)) << i;
+  }
+  return bits;
+}
+
+template <class T>
 void draw_two_states(ConstReals fields, Stream* streams, View<T> out) {
   const auto draw = [&](size_t row, size_t first, std::uint64_t key) {
-    unsigned bits = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < 16; i += lanes) {
-      const Vec x = log_odds<T>(fields[row] + first + i);
-      bits |= draw_bits(x, lesser_odds(x), random_words(key, first + i)) << i;
-    }
-    put(out[row], first, bits, least(fields.width - first, 16));
+    put(out[row], first, draw_sixteen<T>(fields[row], first, key), least(fields.width - first, 16));
   };
   if (fields.width <= 16) {  // The loop over a row would cost as much as the draw.
     for (size_t row = 0; row < fields.rows; ++row) draw(row, 0, streams[row].next());

@@ -106,7 +106,7 @@ size_t Trainer::estimate(const Feed& feed, size_t index, size_t first_row, Strea
   if (!batch_.incomplete.empty()) estimator_->sum_out_gaps(update);
   estimator_->estimate(update);
   batch_.need_fields(*model_, team);
-  accumulator_.add(0, batch_.rows, batch_.complete, team);
+  accumulator_.take(batch_.rows, batch_.complete, team);
   return count;
 }
 

@@ -5,6 +5,7 @@ its own seed, because the work of coupled chains depends on their luck.
 """
 
 import json
+import math
 import re
 import sys
 import threading
@@ -21,7 +22,7 @@ import numpy as np
 from trainers import TRAINERS
 from workloads import GOAL, OURS, Job
 
-SCHEDULES = (0.25, 0.5, 0.75, 1, 2, 3, 4)  # In epochs.
+SCHEDULES = (0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4)  # In epochs.
 OUR_SWEEPS = 3
 MOST_PEER_EPOCHS = 16
 
@@ -100,7 +101,8 @@ def likelihood(trainer, job, folder):
 def shortest_schedule(trainer, job, run):
     """Our default rate decays over the run, so try longer runs until most seeds end at the goal."""
     for length in SCHEDULES:
-        n_rows, epochs = int(job.n_rows * min(length, 1)), max(length, 1)
+        epochs = math.ceil(length)
+        n_rows = int(job.n_rows * length / epochs)
         changes = {"n_rows": n_rows, "epochs": epochs, "rate": None, "k": OUR_SWEEPS}
         seconds, values = zip(*(run(**changes, seed=seed) for seed in range(3)), strict=True)
         trainer.is_bound = bool(np.median(values) < GOAL)

@@ -47,13 +47,13 @@ class Row:
     unit: str = "ms"
 
 
-UCD = Job(estimator="ucd", n_rows=500)
+UCD = Job(estimator="ucd", n_rows=1500)
 BARS = Job(data="bars", n_rows=32, batch_size=32, n_chains=1000, rate=0.1)
 BARS_MODELS = ("bars-fresh", "bars-trained")
 
 ROWS = {
-    "pcd": Row("PCD-1, 784 x 500, batch 100", Job(), 4, PEERS),
-    "cd10": Row("CD-10, the same", Job(estimator="cd", k=10, n_rows=1000), 4, (TORCH, CDTAU)),
+    "pcd": Row("PCD-1, 784 x 500, batch 100", Job(n_rows=10_000), 4, PEERS),
+    "cd10": Row("CD-10, the same", Job(estimator="cd", k=10, n_rows=2000), 4, (TORCH, CDTAU)),
     "ucd": Row("`UCD.paper`, 100 pairs, the same", UCD, 8, (CDTAU,)),
     "defaults": Row(
         "`BernoulliRBM().fit`, float64 input",
@@ -71,12 +71,12 @@ ROWS = {
     ),
     "bars-ucd": Row(
         "The same, `UCD.paper`",
-        replace(BARS, estimator="ucd", epochs=30),
+        replace(BARS, estimator="ucd", epochs=100),
         10,
         (CDTAU,),
         models=BARS_MODELS,
     ),
-    "grey": Row("Grey levels, PCD-1, 784 x 500", Job(data="grey", n_rows=2000), 2, PEERS),
+    "grey": Row("Grey levels, PCD-1, 784 x 500", Job(data="grey", n_rows=4000), 2, PEERS),
     "large": Row(
         "Random bits, PCD-1, 4,096 x 4,096, batch 256",
         Job(data="bits", n_rows=768, batch_size=256, n_chains=256),
@@ -107,7 +107,7 @@ ROWS = {
     ),
     "threads-ucd": Row(
         "Two threads against one, `UCD.paper`",
-        replace(UCD, n_rows=1000, n_threads=2),
+        replace(UCD, n_threads=2),
         1.8,
         baseline={"n_threads": 1},
     ),

@@ -159,32 +159,35 @@ void Rbm::centre(float* gradient, Team& team) const {
     gradient[shape_ + i] +=
         row.dot(vector(&parameters[i * stride()], width)) + bias * parameters[visible_bias_ + i];
   }
+  Matrix minus(2, width);
+  vector(minus[0], width) = -vector(gradient + hidden_bias_, width);
+  vector(minus[1], width) = -vector(hidden_means(), width);
   team.split(visible_->width, 0.2 * static_cast<double>(parameters.size()),
              [&](size_t a, size_t b) {
-               for (size_t i = a; i < b; ++i) {
-                 vector(gradient + i * stride(), width) -=
-                     visible_means()[i] * vector(gradient + hidden_bias_, width) +
-                     gradient[visible_bias_ + i] * vector(hidden_means(), width);
+               for (size_t step = 4096 / stride() + 1; a < b;
+                    a += step) {  // Within the first-level cache.
+                 const Reals rows{gradient + a * stride(), stride(), std::min(step, b - a), width};
+                 simd::kernels().add_scaled(rows, visible_means() + a, minus[0], rows);
+                 simd::kernels().add_scaled(rows, gradient + visible_bias_ + a, minus[1], rows);
                }
              });
 }
 
 void Rbm::uncentre(float* step, Team& /*team*/) const {
-  const size_t width = hidden_->width;
-  for (size_t i = 0; i < visible_->width; ++i) {
-    auto row = vector(step + i * stride(), width);
-    float& bias = step[visible_bias_ + i];
-    if (holds_means()) {
-      const float scale = std::exp(parameters[shape_ + i] / 2);
-      const float growth = std::expm1(step[shape_ + i]);
-      bias = scale * (bias - row.dot(vector(hidden_means(), width))) +
-             growth * parameters[visible_bias_ + i];
-      row = scale * row + growth * vector(&parameters[i * stride()], width);
-    } else {
-      bias -= row.dot(vector(hidden_means(), width));
-    }
-    vector(step + hidden_bias_, width) -= visible_means()[i] * row;
+  const size_t count = visible_->width, width = hidden_->width;
+  const Reals rows{step, stride(), count, width};
+  Buffer shifts(count);
+  simd::kernels().dot_rows(rows, hidden_means(), shifts.data());
+  vector(step + visible_bias_, count) -= vector(shifts.data(), count);
+  for (size_t i = 0; holds_means() && i < count; ++i) {
+    const float scale = std::exp(parameters[shape_ + i] / 2), growth = std::expm1(step[shape_ + i]);
+    step[visible_bias_ + i] =
+        scale * step[visible_bias_ + i] + growth * parameters[visible_bias_ + i];
+    auto row = vector(rows[i], width);
+    row = scale * row + growth * vector(&parameters[i * stride()], width);
   }
+  vector(shifts.data(), count) = -vector(visible_means(), count);
+  simd::kernels().sum_reals(rows, shifts.data(), step + hidden_bias_);
 }
 
 // The biases make up for the weights at the units' means, or the means would drift at each step.

@@ -1,4 +1,5 @@
 // Compiled once for each instruction set, with TAUBOLTZ_TABLE as the name of its table.
+#include "simd/adam.hpp"
 #include "simd/continuous.hpp"
 #include "simd/coupling.hpp"
 #include "simd/flips.hpp"
@@ -28,8 +29,10 @@ const Kernels TAUBOLTZ_TABLE{
     .add_scaled = add_scaled,
     .dot_bits = dot_bits,
     .dot_reals = dot_reals,
+    .dot_rows = dot_rows,
     .sum_bits = sum_bits,
     .sum_reals = sum_reals,
+    .adam = adam,
     .binary_draw = draw_two_states,
     .binary_couple = couple_two_states,
     .binary_mean = binary_mean,

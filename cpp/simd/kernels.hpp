@@ -52,6 +52,13 @@ struct Screening {
   Stream* streams;
 };
 
+// The gradient, times `damping`, becomes scale x mean / (sqrt(square) + floor).
+struct AdamStep {
+  float *gradient, *means, *squares;
+  size_t size;  // A multiple of the padding.
+  float damping, mean_decay, square_decay, scale, floor;
+};
+
 // The common part of two coupled laws p and q is taken as this share of min(p, q). Just under 1, it
 // bounds the expected tries where p and q differ only by rounding, so the tries need no cap, which
 // would be a bias (Gerber and Lee 2020).
@@ -88,9 +95,13 @@ struct Kernels {
   // The sum of state (plus - minus) over one row.
   double (*dot_bits)(const std::uint8_t* state, const float* plus, const float* minus, size_t n);
   double (*dot_reals)(const float* state, const float* plus, const float* minus, size_t n);
+  // Each row times the vector.
+  void (*dot_rows)(ConstReals rows, const float* vector, float* out);
   // total += the sum of the rows, weighted unless weights is null.
   void (*sum_bits)(ConstBits states, const float* weights, float* total);
   void (*sum_reals)(ConstReals states, const float* weights, float* total);
+
+  void (*adam)(const AdamStep& step);
 
   // The `mean` kernels work in place and scale each row by its weight.
   void (*binary_draw)(ConstReals fields, Stream* streams, Bits out);

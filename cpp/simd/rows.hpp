@@ -58,6 +58,14 @@ inline double dot_reals(const float* state, const float* plus, const float* minu
   return total.value();
 }
 
+inline void dot_rows(ConstReals rows, const float* vector, float* out) {
+  for (size_t row = 0; row < rows.rows; ++row) {
+    Vec sum{};
+    for (size_t i = 0; i < rows.width; i += lanes) sum += load(rows[row] + i) * load(vector + i);
+    out[row] = sum_of_lanes(sum);
+  }
+}
+
 // total += the sum over rows of term(row, first). Four sums at once hide the adder's latency.
 template <class Term>
 TAUBOLTZ_INLINE void sum_rows(size_t rows, size_t width, float* total, const Term& term) {

@@ -70,8 +70,8 @@ inline void coarsen(ConstReals weights, float* spacings, float* errors, Reals ou
 }
 
 // Draws the 32 units from `first` on by their coarse fields, and returns those that are in doubt.
-// With an error e of at most 1.7, a draw can be wrong only if its threshold is within
-// odds (exp(e) - 1) of the odds, and that is less than odds e (1 + e).
+// With an error e of at most 1.7, a draw can be wrong only if its margin is within odds (exp(e) -
+// 1) of zero, and that is less than odds e (1 + e).
 TAUBOLTZ_INLINE std::uint32_t screen(const Screening& s, size_t row, size_t first,
                                      std::uint64_t key, std::uint32_t& bits) {
   std::uint32_t doubts = bits = 0;
@@ -92,8 +92,7 @@ TAUBOLTZ_INLINE std::uint32_t screen(const Screening& s, size_t row, size_t firs
       const Vec odds = lesser_odds(field);
       const Words words = random_words(key, unit);
       bits |= draw_bits(field, odds, words) << place;
-      doubts |= bits_less(abs(threshold(field, odds, words) - odds), odds * (error * error + error))
-                << place;
+      doubts |= bits_less(abs(margin(field, odds, words)), odds * (error * error + error)) << place;
     }
   }
   return doubts;

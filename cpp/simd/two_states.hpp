@@ -36,15 +36,15 @@ TAUBOLTZ_INLINE Vec lesser_odds(Vec x) {
   return cast<Vec>(cast<Words>(series) + (cast<Words>(shifted) << 23U));
 }
 
-// A unit takes its less likely state when u < odds / (1 + odds). That keeps both tails as fine as
-// the uniforms' grid. Turning u round at even odds makes the draw rise with the log odds, so that
-// rows with close fields and common numbers stay close.
-TAUBOLTZ_INLINE Vec threshold(Vec log_odds, Vec odds, Words words) {
+// A unit takes its less likely state when u < odds / (1 + odds): when this margin is positive. That
+// keeps both tails as fine as the uniforms' grid. Turning u round at even odds makes the draw rise
+// with the log odds, so that rows with close fields and common numbers stay close.
+TAUBOLTZ_INLINE Vec margin(Vec log_odds, Vec odds, Words words) {
   const Vec u = uniform(words ^ cast<Words>(cast<Ints>(log_odds) >> 31));
-  return u * odds + u;
+  return (odds - u) - u * odds;
 }
 TAUBOLTZ_INLINE unsigned draw_bits(Vec log_odds, Vec odds, Words words) {
-  return bits_less(threshold(log_odds, odds, words), odds) ^ sign_bits(~cast<Words>(log_odds));
+  return sign_bits(cast<Words>(margin(log_odds, odds, words)) ^ cast<Words>(log_odds));
 }
 
 template <class T>

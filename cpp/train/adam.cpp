@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/matrix.hpp"
+#include "simd/kernels.hpp"
 #include "train/optimizer.hpp"
 
 namespace tauboltz {
@@ -18,18 +19,12 @@ class Adam : public Optimizer {
     const auto root = static_cast<float>(std::sqrt(1 - std::pow(square_decay, steps)));
     const auto scale = static_cast<float>(rate * root / (1 - std::pow(mean_decay, steps)));
     const float damping = damp(gradient, square_decay);
-    constexpr size_t block = 1024;  // Three passes, within the first-level cache.
     const size_t size = gradient.size();
-    team.split(divide_up(size, block), 0.6 * static_cast<double>(size), [&](size_t a, size_t b) {
-      for (size_t first = a * block; first < b * block; first += block) {
-        const auto count = static_cast<Eigen::Index>(std::min(block, size - first));
-        Eigen::Map<Eigen::ArrayXf> step(&gradient[first], count);
-        Eigen::Map<Eigen::ArrayXf> mean(&means_[first], count), square(&squares_[first], count);
-        if (damping != 1) step *= damping;
-        mean = mean_decay * mean + (1 - mean_decay) * step;
-        square = square_decay * square + (1 - square_decay) * step.square();
-        step = scale * mean / (square.sqrt() + floor * root);
-      }
+    team.split(size / row_padding, 0.6 * static_cast<double>(size), [&](size_t a, size_t b) {
+      const size_t first = a * row_padding;
+      simd::kernels().adam({&gradient[first], &means_[first], &squares_[first],
+                            (b - a) * row_padding, damping, mean_decay, square_decay, scale,
+                            floor * root});
     });
   }
 

@@ -1,5 +1,7 @@
 """The matrix products agree with NumPy at every shape, and do not depend on the other rows."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, example, given, settings
@@ -74,6 +76,44 @@ def test_sweeps_that_follow_flips_match_plain_products(n_rows, n_visible, n_hidd
     for n_sweeps in range(1, 7):
         state = (state @ weights > 64) @ weights.T > -64
         np.testing.assert_array_equal(model.gibbs(X, n_sweeps, seed=0), state)
+
+
+# Sparse rows are added one by one. Others are looked up in tables: directly up to 96 columns or a
+# depth of 32, and else from lists. A pass takes 48 bits, and a block of lists 1,536.
+@pytest.mark.parametrize("density", [0, 0.01, 0.15, 0.5, 1])
+def test_each_method_gives_exact_sums_at_the_borders_of_its_blocks(density):
+    rng = np.random.default_rng(0)
+    depths = (1, 16, 17, 32, 33, 47, 48, 49, 64, 65, 97, 1536, 1537)
+    for depth, width in itertools.product(depths, (1, 17, 96, 97, 129)):
+        weights, bias = rng.integers(-99, 100, (depth, width)), rng.integers(-99, 100, width)
+        model = tb.RBM.from_arrays(weights, np.zeros(depth), bias, hidden="gaussian")
+        X = bits(33, depth, density)
+        np.testing.assert_array_equal(model.transform(X), X @ model.weights + bias)
+
+
+@pytest.mark.parametrize("depth", [64, 321, 1537])
+def test_the_three_methods_round_alike(depth):
+    model, X = linear_rbm(depth, 145), bits(100, depth, 0.5)
+    narrow = tb.RBM.from_arrays(
+        model.weights[:, :96], model.visible_bias, model.hidden_bias[:96], hidden="gaussian"
+    )
+    listed = model.transform(X)
+    np.testing.assert_array_equal(narrow.transform(X), listed[:, :96])
+    X[1:] = 0
+    np.testing.assert_array_equal(model.transform(X)[0], listed[0])
+
+
+# A block of lists has at most 1,024 rows, and then a depth of 576. The batch's fields have its rows
+# and the gradient has the visible units' rows.
+@pytest.mark.parametrize(
+    ("n_rows", "n_visible"), [(1024, 576), (1024, 577), (1025, 1024), (513, 1025), (49, 2049)]
+)
+def test_a_batch_and_its_gradient_may_span_several_blocks_of_rows(n_rows, n_visible):
+    model, X = linear_rbm(n_visible, 113), bits(n_rows, n_visible, 0.2).astype(float)
+    model.visible_bias[:] = -1e6
+    truth = X.T @ (X @ model.weights + model.hidden_bias) / n_rows
+    found = tb.gradient(model, X, tb.CD(), seed=0)
+    np.testing.assert_allclose(found.weights, truth, atol=1e-4, rtol=1e-5)
 
 
 def test_the_grid_moves_draws_no_more_than_rounding_would():

@@ -59,6 +59,8 @@ class Matrix {
     if (data_.size() < rows * stride_ + row_padding) data_.resize(rows * stride_ + row_padding);
   }
 
+  void reserve(size_t rows) { data_.reserve(rows * stride_ + row_padding); }
+
   size_t rows() const { return rows_; }
   size_t width() const { return width_; }
   size_t stride() const { return stride_; }

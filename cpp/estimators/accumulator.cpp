@@ -18,7 +18,10 @@ void Accumulator::reset() {
 
 // Returns the first of the new rows.
 size_t Accumulator::make_room(Waiting& waiting, Coding coding, size_t count) const {
-  if (waiting.rows.size() == 0) waiting.rows = model_.make_rows(coding);
+  if (waiting.rows.size() == 0) {
+    waiting.rows = model_.make_rows(coding);
+    waiting.rows.fields.reserve(capacity_);
+  }
   const size_t first = waiting.weights.size();
   waiting.rows.resize(std::max(waiting.rows.size(), first + count));
   waiting.weights.resize(first + count);

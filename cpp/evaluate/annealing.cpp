@@ -26,16 +26,16 @@ void start(const Annealing& task, const Model& model, Chains& chains, Stream str
 void anneal(const Annealing& task, const Model& model, Chains& chains, Team& team) {
   const std::unique_ptr<Kernel> kernel = make_kernel(model);
   kernel->restart(true);
-  Matrix scratch = chains.rows.fields;
-  std::vector<double> before(chains.size), after(chains.size), totals(chains.size);
+  Matrix scratch(0, chains.rows.fields.width());
+  std::vector<float> next(chains.size);
+  std::vector<double> gains(chains.size), totals(chains.size);
   for (size_t step = 0; step < task.betas.size(); ++step) {
     team.poll();
-    model.tempered_log_weights(chains.rows, chains.size, chains.betas.data(), scratch,
-                               before.data());
-    std::ranges::fill(chains.betas, task.betas[step]);
-    model.tempered_log_weights(chains.rows, chains.size, chains.betas.data(), scratch,
-                               after.data());
-    for (size_t row = 0; row < chains.size; ++row) totals[row] += after[row] - before[row];
+    std::ranges::fill(next, task.betas[step]);
+    model.log_weight_changes(chains.rows, chains.size, chains.betas.data(), next.data(), scratch,
+                             gains.data());
+    std::swap(chains.betas, next);
+    for (size_t row = 0; row < chains.size; ++row) totals[row] += gains[row];
     kernel->sweep(chains, team);
   }
   for (size_t row = 0; row < chains.size; ++row) {

@@ -20,7 +20,7 @@ class Exchanger {
   const Model& model_;
   Matrix scratch_;
   std::vector<float> proposed_betas_;
-  std::vector<double> present_, proposed_;
+  std::vector<double> gains_;
 };
 
 }  // namespace tauboltz

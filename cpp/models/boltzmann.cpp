@@ -43,10 +43,10 @@ void Boltzmann::log_weights(const Rows& rows, size_t count, double* out) const {
   for (size_t row = 0; row < count; ++row) out[row] = log_ratio(rows, row, zeros_.data());
 }
 
-void Boltzmann::tempered_log_weights(const Rows& rows, size_t count, const float* betas,
-                                     Matrix& /*scratch*/, double* out) const {
+void Boltzmann::log_weight_changes(const Rows& rows, size_t count, const float* from,
+                                   const float* to, Matrix& /*scratch*/, double* out) const {
   for (size_t row = 0; row < count; ++row) {
-    out[row] = betas[row] * log_ratio(rows, row, visible_base());
+    out[row] = (double{to[row]} - from[row]) * log_ratio(rows, row, visible_base());
   }
 }
 

@@ -56,7 +56,7 @@ void CoarseWeights::build(ConstReals weights, const float* bias, Team& team) {
 // spacings.
 void CoarseWeights::total_errors() {
   const size_t units = weights_.rows, additions = weights_.width / 8 + 2 * spacings_.rows() + 8;
-  const float slack = 1 + static_cast<float>(additions) / 512;
+  const float slack = 1.5F + static_cast<float>(additions) / 512;
   const float least = 2e-5F + 1e-5F * static_cast<float>(spacings_.rows());
   float* totals = errors_[0];
   for (size_t panel = 0; panel < spacings_.rows(); ++panel) {

@@ -61,10 +61,11 @@ void EnergyModel::log_weights(const Rows& rows, size_t count, double* out) const
   }
 }
 
-void EnergyModel::tempered_log_weights(const Rows& rows, size_t count, const float* betas,
-                                       Matrix& /*scratch*/, double* out) const {
+void EnergyModel::log_weight_changes(const Rows& rows, size_t count, const float* from,
+                                     const float* to, Matrix& /*scratch*/, double* out) const {
   for (size_t row = 0; row < count; ++row) {
-    out[row] = -betas[row] * (energy(rows, row) + base_log_density(rows.visible.values(row)));
+    out[row] = (double{from[row]} - to[row]) *
+               (energy(rows, row) + base_log_density(rows.visible.values(row)));
   }
 }
 

@@ -49,8 +49,8 @@ class EnergyModel : public Model {
 
   void compute_fields(Rows& rows, size_t first, size_t count, Team& team) const override;
   void log_weights(const Rows& rows, size_t count, double* out) const override;
-  void tempered_log_weights(const Rows& rows, size_t count, const float* betas, Matrix& scratch,
-                            double* out) const override;
+  void log_weight_changes(const Rows& rows, size_t count, const float* from, const float* to,
+                          Matrix& scratch, double* out) const override;
   void add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                       Team& team) const override;
   void fit_reference(Rows& anchors, Team& team) override;

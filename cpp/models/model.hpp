@@ -75,9 +75,9 @@ class Model {
 
   // Minus the free energy of the first `count` rows.
   virtual void log_weights(const Rows& rows, size_t count, double* out) const = 0;
-  // The same at each row's beta, less any term that does not depend on beta.
-  virtual void tempered_log_weights(const Rows& rows, size_t count, const float* betas,
-                                    Matrix& scratch, double* out) const = 0;
+  // How much each row's log weight gains as its beta goes from one value to another.
+  virtual void log_weight_changes(const Rows& rows, size_t count, const float* from,
+                                  const float* to, Matrix& scratch, double* out) const = 0;
   // gradient += the weighted gradients of the log weights. The rows' fields are used up.
   virtual void add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                               Team& team) const = 0;

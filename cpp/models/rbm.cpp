@@ -100,12 +100,21 @@ void Rbm::log_weights(const Rows& rows, size_t count, double* out) const {
   visible_->add_log_measure(rows.visible.reals(0, count), out);
 }
 
-void Rbm::tempered_log_weights(const Rows& rows, size_t count, const float* betas, Matrix& scratch,
-                               double* out) const {
-  simd::kernels().temper(rows.fields.view(0, count), betas, hidden_base(), scratch.view(0, count));
-  hidden_->log_partition(scratch.view(0, count), out);
-  for (size_t row = 0; row < count; ++row) {
-    out[row] += betas[row] * dot(rows.visible, row, &parameters[visible_bias_], visible_base());
+void Rbm::log_weight_changes(const Rows& rows, size_t count, const float* from, const float* to,
+                             Matrix& scratch, double* out) const {
+  constexpr size_t block = 64;
+  scratch.resize(2 * block);
+  std::array<double, 2 * block> partitions;
+  for (size_t first = 0; first < count; first += block) {
+    const size_t n = std::min(block, count - first);
+    const ConstReals fields = rows.fields.view(first, n);
+    simd::kernels().temper(fields, from + first, hidden_base(), scratch.view(0, n));
+    simd::kernels().temper(fields, to + first, hidden_base(), scratch.view(n, n));
+    hidden_->log_partition(scratch.view(0, 2 * n), partitions.data());
+    for (size_t i = 0, row = first; i < n; ++i, ++row) {
+      const double slope = dot(rows.visible, row, &parameters[visible_bias_], visible_base());
+      out[row] = partitions[n + i] - partitions[i] + (double{to[row]} - from[row]) * slope;
+    }
   }
 }
 

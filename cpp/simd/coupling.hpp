@@ -28,7 +28,7 @@ struct TwoLaws {
 // The pairs whose rows are not both drawn yet. Each has two tests, for its rows of p and of q: a
 // row stays open while its draw falls in the common part of the laws.
 struct OpenPairs {
-  static constexpr size_t most = 256;
+  static constexpr size_t most = 1024;
 
   struct Pair {
     size_t row;

@@ -77,18 +77,19 @@ TAUBOLTZ_INLINE std::uint32_t screen(const Screening& s, size_t row, size_t firs
   std::uint32_t doubts = bits = 0;
 #pragma GCC unroll 4
   for (size_t i = 0; i < 16; i += lanes) {
-    Vec fields[] = {load(s.bias + first + i), load(s.bias + first + i + 16)};
+    // In 2^-16 of a field. The high half is read with the low one as a fraction, of at most half a
+    // step.
+    Vec sums[2] = {};
     for (size_t panel = 0; panel < s.spacings.rows; ++panel) {
       const auto word = load<Words>(s.sums[row * s.spacings.rows + panel] + first / 2 + i);
       const float* spacings = s.spacings[panel] + first + i;
-      fields[0] += __builtin_convertvector(cast<Ints>(word << 16U) >> 16, Vec) * load(spacings);
-      fields[1] +=
-          __builtin_convertvector(cast<Ints>(word + 0x8000U) >> 16, Vec) * load(spacings + 16);
+      sums[0] += __builtin_convertvector(cast<Ints>(word << 16U), Vec) * load(spacings);
+      sums[1] += __builtin_convertvector(cast<Ints>(word), Vec) * load(spacings + 16);
     }
 #pragma GCC unroll 2
     for (size_t half = 0; half < 2; ++half) {
       const size_t place = i + 16 * half, unit = first + place;
-      const Vec field = fields[half], error = load(s.errors + unit);
+      const Vec field = sums[half] * 0x1p-16F + load(s.bias + unit), error = load(s.errors + unit);
       const Vec odds = lesser_odds(field);
       const Words words = random_words(key, unit);
       bits |= draw_bits(field, odds, words) << place;

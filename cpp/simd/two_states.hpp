@@ -77,6 +77,12 @@ void draw_two_states(ConstReals fields, Stream* streams, View<T> out) {
 // of a product, which takes one logarithm for 64 vectors.
 template <int scale, int shift>
 TAUBOLTZ_INLINE void sum_softplus(ConstReals fields, double* out) {
+  if (fields.width <= lanes) {
+    return total_rows(fields, out, [](Vec field, size_t /*first*/) {
+      const Vec odds = lesser_odds(float{scale} * field);
+      return (shift != 0 ? abs(field) : max(field, Vec{})) + log_near_one(1 + odds, splat(1));
+    });
+  }
   for (size_t row = 0; row < fields.rows; ++row) {
     Total total;
     for (size_t first = 0; first < fields.width; first += 64 * lanes) {
@@ -84,7 +90,7 @@ TAUBOLTZ_INLINE void sum_softplus(ConstReals fields, double* out) {
       for (size_t i = first; i < least(fields.width, first + 64 * lanes); i += lanes) {
         const Vec field = load(fields[row] + i);
         total.add(inside(shift != 0 ? abs(field) : max(field, Vec{}), i, fields.width));
-        product += product * inside(exp(-float{scale} * abs(field)), i, fields.width);
+        product += product * inside(lesser_odds(float{scale} * field), i, fields.width);
       }
       total.add(log(product));
     }

@@ -30,7 +30,7 @@ using Ints = std::int32_t __attribute__((vector_size(4 * lanes)));
 using Words = std::uint32_t __attribute__((vector_size(4 * lanes)));
 using Doubles = double __attribute__((vector_size(4 * lanes)));
 
-TAUBOLTZ_INLINE size_t least(size_t a, size_t b) { return a < b ? a : b; }
+TAUBOLTZ_INLINE constexpr size_t least(size_t a, size_t b) { return a < b ? a : b; }
 TAUBOLTZ_INLINE size_t round_up(size_t n, size_t step) { return (n + step - 1) / step * step; }
 
 template <class T = Vec>

@@ -103,13 +103,25 @@ def test_the_three_methods_round_alike(depth):
     np.testing.assert_array_equal(model.transform(X)[0], listed[0])
 
 
+@pytest.mark.parametrize("width", [113, 128, 129, 161])
+@pytest.mark.parametrize("depth", [111, 112, 113, 321])
+def test_leaving_out_the_zeros_of_grey_levels_changes_no_bit(depth, width):
+    model = linear_rbm(depth, width)
+    X = bits(100, depth, 0.3) * np.random.default_rng(0).random((100, depth))
+    among_zeros = model.transform(X)
+    np.testing.assert_allclose(among_zeros, X @ model.weights + model.hidden_bias, atol=1e-4)
+    X[7:] = 0.5
+    np.testing.assert_array_equal(model.transform(X)[:7], among_zeros[:7])
+
+
 # A block of lists has at most 1,024 rows, and then a depth of 576. The batch's fields have its rows
 # and the gradient has the visible units' rows.
 @pytest.mark.parametrize(
     ("n_rows", "n_visible"), [(1024, 576), (1024, 577), (1025, 1024), (513, 1025), (49, 2049)]
 )
-def test_a_batch_and_its_gradient_may_span_several_blocks_of_rows(n_rows, n_visible):
-    model, X = linear_rbm(n_visible, 113), bits(n_rows, n_visible, 0.2).astype(float)
+@pytest.mark.parametrize("level", [1, 0.25])
+def test_a_batch_and_its_gradient_may_span_several_blocks_of_rows(level, n_rows, n_visible):
+    model, X = linear_rbm(n_visible, 113), level * bits(n_rows, n_visible, 0.2).astype(float)
     model.visible_bias[:] = -1e6
     truth = X.T @ (X @ model.weights + model.hidden_bias) / n_rows
     found = tb.gradient(model, X, tb.CD(), seed=0)

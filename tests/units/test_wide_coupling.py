@@ -56,7 +56,7 @@ def test_each_side_has_its_own_law_and_they_meet_as_often_as_possible(kind, widt
 @given(
     width=st.sampled_from([1, 15, 16, 17, 33, 48, 49, 321, 1025]),
     scale=st.sampled_from([0, 1e-30, 1, 100, 1e30]),
-    n_pairs=st.sampled_from([1, 255, 257, 600]),
+    n_pairs=st.sampled_from([1, 7, 257, 1024, 1025]),
 )
 def test_equal_fields_give_equal_draws(kind, width, scale, n_pairs):
     log_odds = scale * np.random.default_rng(width).normal(size=width)

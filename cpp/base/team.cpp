@@ -26,14 +26,15 @@ void spin() {}
 #endif
 
 // Gaps between regions are microseconds, so waiting spins first, then yields, then sleeps.
-constexpr unsigned spins = 500, yields = 2000;
-
 template <class IsReady, class Sleep>
 void wait(const IsReady& is_ready, const Sleep& sleep) {
-  for (unsigned waits = 0; !is_ready(); waits += waits < spins + yields ? 1 : 0) {
-    if (waits < spins) {
-      spin();
-    } else if (waits < spins + yields) {
+  using Clock = std::chrono::steady_clock;
+  for (unsigned spins = 0; spins < 500; ++spins) {
+    if (is_ready()) return;
+    spin();
+  }
+  for (const auto end = Clock::now() + std::chrono::milliseconds(1); !is_ready();) {
+    if (Clock::now() < end) {
       std::this_thread::yield();
     } else {
       sleep();

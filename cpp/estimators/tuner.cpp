@@ -7,8 +7,8 @@
 namespace tauboltz {
 namespace {
 
-constexpr std::array<size_t, 4> ladder_sizes{1, 4, 6,
-                                             9};  // Three meet as soon as four, but mix worse.
+// Three rungs meet as soon as four, but mix worse.
+constexpr std::array<size_t, 4> ladder_sizes{1, 4, 6, 9};
 constexpr size_t most_scanned_rungs = 4;
 constexpr size_t first_pairs = 8, further_pairs = 24;
 constexpr double sweeps_per_pilot_sweep = 6, sweeps_per_failed_sweep = 15;

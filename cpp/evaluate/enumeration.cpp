@@ -101,9 +101,9 @@ double Enumeration::log_partition(const Cluster& cluster, Team& team) const {
 
 void Enumeration::add_statistics(double scale, const Cluster& cluster,
                                  const std::function<float*(size_t lane)>& gradient,
-                                 size_t most_lanes, Team& team) const {
+                                 size_t most_sums, Team& team) const {
   const double log_z = log_partition({}, team);
-  const size_t n_lanes = std::clamp<size_t>(n_blocks_ / 16, 1, most_lanes);
+  const size_t n_lanes = std::clamp<size_t>(n_blocks_ / 16, 1, most_sums);
   team.each(n_lanes, nanoseconds(), [&](size_t lane) {
     Block block{summed().make_rows()};
     Buffer turned(exchanged_ ? exchanged_->parameters.size() : 0);

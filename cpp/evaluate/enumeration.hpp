@@ -21,7 +21,7 @@ class Enumeration {
   double log_partition(const Cluster& cluster, Team& team) const;
   // Adds scale x this rank's share of the mean statistics, to the gradient of each lane in turn.
   void add_statistics(double scale, const Cluster& cluster,
-                      const std::function<float*(size_t lane)>& gradient, size_t most_lanes,
+                      const std::function<float*(size_t lane)>& gradient, size_t most_sums,
                       Team& team) const;
   // Fills every row with an independent visible state.
   void sample(Reals out, Stream stream, Team& team) const;

@@ -67,8 +67,8 @@ void BlockGibbs::draw_layer(const Units& units, ConstReals fields, Chains& chain
 }
 
 // In a long run the draws are the same either way, so the choice may depend on the crew.
-bool BlockGibbs::screens(const CoarseWeights& coarse, FlipTracker& tracker, const States& given,
-                         const Chains& chains) const {
+bool BlockGibbs::choose_screening(const CoarseWeights& coarse, FlipTracker& tracker,
+                                  const States& given, const Chains& chains) {
   return coarse.is_useful() && (!is_long_run_ || tracker.skips_if_far(given, chains));
 }
 
@@ -85,7 +85,7 @@ void BlockGibbs::draw_hidden(Chains& chains, Team& team) {
   const Reals fields = chains.rows.fields.view(0, chains.n_rows());
   if (!chains.has_fields) {
     const CoarseWeights& coarse = model_.coarse_to_hidden();
-    if (screens(coarse, to_hidden_, chains.rows.visible, chains)) {
+    if (choose_screening(coarse, to_hidden_, chains.rows.visible, chains)) {
       return coarse.draw(chains.rows.visible, fields.rows, chains.streams.data(), coarse_sums_,
                          hidden_, team);
     }
@@ -99,7 +99,7 @@ void BlockGibbs::draw_visible(Chains& chains, Team& team) {
   const Units& visible = model_.visible();
   const Reals fields = visible_fields_.view(0, chains.n_rows());
   const CoarseWeights& coarse = model_.coarse_to_visible();
-  if (screens(coarse, to_visible_, hidden_, chains)) {
+  if (choose_screening(coarse, to_visible_, hidden_, chains)) {
     return coarse.draw(hidden_, fields.rows, chains.streams.data(), coarse_sums_,
                        chains.rows.visible, team);
   }

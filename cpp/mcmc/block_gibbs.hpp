@@ -20,8 +20,8 @@ class BlockGibbs : public Kernel {
   void sweep(Chains& chains, Team& team) override;
 
  private:
-  bool screens(const CoarseWeights& coarse, FlipTracker& tracker, const States& given,
-               const Chains& chains) const;
+  bool choose_screening(const CoarseWeights& coarse, FlipTracker& tracker, const States& given,
+                        const Chains& chains);
   void compute_hidden_fields(Chains& chains, Team& team);
   void draw_hidden(Chains& chains, Team& team);
   void draw_visible(Chains& chains, Team& team);

@@ -8,6 +8,8 @@
 
 namespace tauboltz {
 
+constexpr size_t fewest_screened_chains = 32;  // That pay for rounding the weights.
+
 // A lane that emits many states sums its own gradient, so it must have the work to pay for one.
 size_t Driver::count_lanes(const Job& job, double nanoseconds) const {
   constexpr size_t few_steps = 16;
@@ -53,7 +55,7 @@ double Driver::run(const Job& job, Team& team) {
   const size_t lanes_that_fit = std::max<size_t>(most / divide_up(count, n_lanes), 1);
   const size_t n_tasks =
       std::min(divide_up(divide_up(n_lanes, lanes_that_fit), n_crews) * n_crews, n_lanes);
-  model_.expect({plan.is_long(), job.is_plain() && count >= 32}, team);
+  model_.expect({plan.is_long(), job.is_plain() && count >= fewest_screened_chains}, team);
   while (crews_.size() < n_crews) crews_.push_back(std::make_unique<Crew>(model_));
   for (size_t i = 0; i < n_crews; ++i) crews_[i]->assign(job, lane_starts_);
 

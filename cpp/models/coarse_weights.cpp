@@ -65,9 +65,10 @@ void CoarseWeights::total_errors() {
       totals[unit] = (panel == 0 ? least : totals[unit]) + errors[unit] + slack * spacings[unit];
     }
   }
-  // A few draws in a hundred are then in doubt. The kernel needs every error below 1.7.
+  // A few draws in a hundred are then in doubt.
   float total = 0;
-  for (const float error : std::span(totals, units)) total += error < 1.7F ? error : INFINITY;
+  for (const float error : std::span(totals, units))
+    total += error < simd::Screening::largest_error ? error : INFINITY;
   is_useful_ = total < 0.12F * static_cast<float>(units);
 }
 

@@ -37,8 +37,8 @@ struct Rows {
 
 // What is known of a run beforehand.
 struct Sweeps {
-  bool are_many = false;   // For each chain.
-  bool are_plain = false;  // Of many single chains, with no tempering, scans or clamps.
+  bool are_many = false;    // For each chain.
+  bool may_screen = false;  // Many single chains, with no tempering, scans or clamps.
 };
 
 // Tempering and annealing follow the path p^beta base^(1 - beta), where the base has independent

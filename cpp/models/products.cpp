@@ -14,6 +14,7 @@ void run(const simd::Product& whole, Team& team) {
   const size_t tiles = divide_up(whole.out.width, column_tile);
   if (threads == 1) return simd::kernels().multiply(whole);
   const size_t column_parts = std::min(threads, tiles), row_parts = threads / column_parts;
+  // There are no more parts than threads, so each range is one part.
   team.split(column_parts * row_parts, nanoseconds, [&](size_t part, size_t /*next*/) {
     const size_t across = part % column_parts, down = part / column_parts;
     const size_t left = tiles * across / column_parts * column_tile;

@@ -57,8 +57,9 @@ void Rbm::expect(Sweeps sweeps, Team& team) {
   }
   coarse_to_hidden_.forget();
   coarse_to_visible_.forget();
-  if (!sweeps.are_plain || !has_bits) return;
   const auto& [up, down] = sweep_weights_;
+  // In a long run each crew chooses whether to screen, which only on the grid changes no draw.
+  if (!sweeps.may_screen || !has_bits || (sweeps.are_many && !up.is_on_grid)) return;
   if (sweeps.are_many && hidden_->is_binary()) {
     coarse_to_hidden_.build(down.weights.view(0, down.depth), up.bias.data(), team);
   }
@@ -171,15 +172,15 @@ void Rbm::centre(float* gradient, Team& team) const {
   Matrix minus(2, width);
   vector(minus[0], width) = -vector(gradient + hidden_bias_, width);
   vector(minus[1], width) = -vector(hidden_means(), width);
-  team.split(visible_->width, 0.2 * static_cast<double>(parameters.size()),
-             [&](size_t a, size_t b) {
-               for (size_t step = 4096 / stride() + 1; a < b;
-                    a += step) {  // Within the first-level cache.
-                 const Reals rows{gradient + a * stride(), stride(), std::min(step, b - a), width};
-                 simd::kernels().add_scaled(rows, visible_means() + a, minus[0], rows);
-                 simd::kernels().add_scaled(rows, gradient + visible_bias_ + a, minus[1], rows);
-               }
-             });
+  const size_t block = 4096 / stride() + 1;  // Rows that stay in the first-level cache.
+  const double nanoseconds = 0.2 * static_cast<double>(parameters.size());
+  team.split(visible_->width, nanoseconds, [&](size_t first, size_t last) {
+    for (; first < last; first += block) {
+      const Reals rows{gradient + first * stride(), stride(), std::min(block, last - first), width};
+      simd::kernels().add_scaled(rows, visible_means() + first, minus[0], rows);
+      simd::kernels().add_scaled(rows, gradient + visible_bias_ + first, minus[1], rows);
+    }
+  });
 }
 
 void Rbm::uncentre(float* step, Team& /*team*/) const {

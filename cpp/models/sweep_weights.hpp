@@ -21,9 +21,10 @@ struct SweepWeights {
   Direction to_hidden, to_visible;
 
   // On the grid, a parameter moves by at most 2^-24 of the largest sum of a unit's absolute weights
-  // and bias: the rounding that such a sum has anyway.
-  void build(ConstReals weights, const float* visible_bias, const float* hidden_bias, bool on_grid,
-             Team& team);
+  // and bias: the rounding that such a sum has anyway. Where that could pass 2^-15, there is no
+  // grid.
+  void build(ConstReals weights, const float* visible_bias, const float* hidden_bias,
+             bool wants_grid, Team& team);
 };
 
 }  // namespace tauboltz

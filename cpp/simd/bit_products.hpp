@@ -1,5 +1,5 @@
 // Products whose left factor is bits: small ones, sparse ones, and the choice of method. All
-// methods add in the same order, so they give the same bits.
+// methods add in the same order, so they give the same bits, but for the sign of zero.
 #pragma once
 
 #include "simd/listed_products.hpp"

@@ -1,7 +1,7 @@
 // Fields brought up to date by adding and subtracting the weights of the units that flipped.
 #pragma once
 
-#include "simd/rows.hpp"
+#include "simd/vector.hpp"
 
 namespace tauboltz::simd {
 namespace {
@@ -82,21 +82,6 @@ inline void apply_flips(const Flips* rows, size_t count, ConstReals weights, siz
     }
   }
   apply_lists(lists, list, weights, left);
-}
-
-inline void add_magnitudes(ConstReals values, float* of_columns, double* of_rows) {
-  total_rows(values, of_rows, [&](Vec value, size_t i) {
-    store(of_columns + i, load(of_columns + i) + abs(value));
-    return abs(value);
-  });
-}
-
-inline void round_to_grid(const float* values, size_t n, float spacing, float* out) {
-  const Vec large = splat(spacing * 0x1p23F);  // Adding it rounds off all that is finer.
-  for (size_t i = 0; i < n; i += lanes) {
-    const Vec value = load(values + i), shift = value < 0 ? -large : large;
-    store(out + i, (value + shift) - shift);
-  }
 }
 
 }  // namespace

@@ -30,6 +30,19 @@ TAUBOLTZ_INLINE Vec exp(Vec x) {
   return cast<Vec>(cast<Words>(series) + (cast<Words>(shifted) << 23U));
 }
 
+// exp(-|x|), the odds of the less likely state. One step reduces the argument: the error of that
+// is less than the rounding of x itself.
+TAUBOLTZ_INLINE Vec lesser_odds(Vec x) {
+  const Vec size = min(abs(x), splat(80));
+  const Vec shifted = rounder - size * 1.44269504F;
+  const Vec rest = (rounder - shifted) - size * 1.44269504F;
+  constexpr float l1 = 0.693147181F, l2 = l1 * l1, l4 = l2 * l2;
+  const Vec series =
+      polynomial(rest, {1.0F, exp_series[1] * l1, exp_series[2] * l2, exp_series[3] * l2 * l1,
+                        exp_series[4] * l4, exp_series[5] * l4 * l1});
+  return cast<Vec>(cast<Words>(series) + (cast<Words>(shifted) << 23U));
+}
+
 // For positive x, from the series of atanh on a mantissa between sqrt(1/2) and sqrt(2).
 TAUBOLTZ_INLINE Vec log(Vec x) {
   const Ints power = cast<Ints>(cast<Words>(x) - 0x3F3504F3U) >> 23;

@@ -3,6 +3,7 @@
 #include "simd/continuous.hpp"
 #include "simd/coupling.hpp"
 #include "simd/flips.hpp"
+#include "simd/grid.hpp"
 #include "simd/potts.hpp"
 #include "simd/products.hpp"
 #include "simd/screening.hpp"

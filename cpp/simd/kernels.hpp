@@ -44,6 +44,8 @@ struct Pairs {
 // 16-bit weights: words 16 t to 16 t + 15 have units 32 t onwards in their low halves, and the next
 // 16 units in their high ones.
 struct Screening {
+  static constexpr float largest_error = 1.7F;
+
   ConstBits given;      // The other layer's states.
   ConstReals sums;      // Each state has a row for each panel of its units.
   ConstReals spacings;  // A row for each panel.

@@ -1,8 +1,8 @@
 // Products whose left factor is reals: dense ones, and ones that leave out its zeros. Both add in
-// the same order, so they give the same bits.
+// the same order, so they give the same bits, but for the sign of zero.
 #pragma once
 
-#include "simd/tables.hpp"
+#include "simd/right_factor.hpp"
 
 namespace tauboltz::simd {
 namespace {

@@ -2,7 +2,7 @@
 // settle nearly every draw; only where the uniform falls within that error is the field computed.
 #pragma once
 
-#include "simd/tables.hpp"
+#include "simd/right_factor.hpp"
 #include "simd/two_states.hpp"
 
 namespace tauboltz::simd {
@@ -70,8 +70,8 @@ inline void coarsen(ConstReals weights, float* spacings, float* errors, Reals ou
 }
 
 // Draws the 32 units from `first` on by their coarse fields, and returns those that are in doubt.
-// With an error e of at most 1.7, a draw can be wrong only if its margin is within odds (exp(e) -
-// 1) of zero, and that is less than odds e (1 + e).
+// Under an error e, a draw can be wrong only if |margin| < odds (exp(e) - 1). Up to the largest
+// error that is screened, exp(e) - 1 < e (1 + e).
 TAUBOLTZ_INLINE std::uint32_t screen(const Screening& s, size_t row, size_t first,
                                      std::uint64_t key, std::uint32_t& bits) {
   std::uint32_t doubts = bits = 0;

@@ -1,7 +1,7 @@
 // Transposes of matrices of reals and of bits.
 #pragma once
 
-#include "simd/tables.hpp"
+#include "simd/right_factor.hpp"
 
 namespace tauboltz::simd {
 namespace {

@@ -13,7 +13,7 @@ TAUBOLTZ_INLINE Vec log_odds(const float* fields) {
   return sizeof(T) == 1 ? load(fields) : 2 * load(fields);
 }
 
-// Sets 16 units, of which `count` are inside the row, from the low bits.
+// Sets 16 units, of which `count` are inside the row, from the low bits. Spins get -1 or +1.
 TAUBOLTZ_INLINE void put(std::uint8_t* row, size_t first, unsigned bits, size_t count) {
   store(row + first / 8, static_cast<std::uint16_t>(bits & 0xFFFFU >> (16 - count)));
 }
@@ -21,19 +21,6 @@ TAUBOLTZ_INLINE void put(float* row, size_t first, unsigned bits, size_t count) 
   for (size_t i = 0; i < 16; i += lanes) {
     store(row + first + i, inside(keep(bits >> i, splat(2)) - 1, i, count));
   }
-}
-
-// exp(-|x|), the odds of the less likely state. One step reduces the argument: the error of that
-// is less than the rounding of x itself.
-TAUBOLTZ_INLINE Vec lesser_odds(Vec x) {
-  const Vec size = min(abs(x), splat(80));
-  const Vec shifted = rounder - size * 1.44269504F;
-  const Vec rest = (rounder - shifted) - size * 1.44269504F;
-  constexpr float l1 = 0.693147181F, l2 = l1 * l1, l4 = l2 * l2;
-  const Vec series =
-      polynomial(rest, {1.0F, exp_series[1] * l1, exp_series[2] * l2, exp_series[3] * l2 * l1,
-                        exp_series[4] * l4, exp_series[5] * l4 * l1});
-  return cast<Vec>(cast<Words>(series) + (cast<Words>(shifted) << 23U));
 }
 
 // A unit takes its less likely state when u < odds / (1 + odds): when this margin is positive. That

@@ -147,3 +147,15 @@ def test_the_grid_moves_draws_no_more_than_rounding_would():
 def test_an_instruction_set_that_the_cpu_lacks_is_named():
     with pytest.raises(ValueError, match="TAUBOLTZ_SIMD is 'mmx', but this CPU runs"):
         _engine.select_instruction_set("mmx")
+
+
+@pytest.mark.parametrize("bias", [-1e3, -1e7])
+def test_a_bias_that_pins_one_unit_does_not_blur_the_weights_of_long_runs(bias):
+    """The pinned unit is off under any of these biases, so no other draw should notice."""
+    weights = np.random.default_rng(0).normal(size=(130, 70)) / 5
+    ends = []
+    for first in (-100, bias):
+        model = tb.RBM.from_arrays(weights, np.r_[first, np.zeros(129)], np.zeros(70))
+        ends.append(model.gibbs(np.zeros((200, 130)), 5, seed=0))
+    # Of 200,000 draws. Weights that were rounded to whole numbers would change every row.
+    assert (ends[0] != ends[1]).any(1).sum() <= 20

@@ -23,7 +23,7 @@ from trainers import TRAINERS
 from workloads import GOAL, OURS, Job
 
 SCHEDULES = (0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4)  # In epochs.
-OUR_SWEEPS = 3
+OUR_SWEEPS, OUR_SEEDS = 3, 9
 MOST_PEER_EPOCHS = 16
 
 
@@ -104,12 +104,14 @@ def shortest_schedule(trainer, job, run):
         epochs = math.ceil(length)
         n_rows = int(job.n_rows * length / epochs)
         changes = {"n_rows": n_rows, "epochs": epochs, "rate": None, "k": OUR_SWEEPS}
-        seconds, values = zip(*(run(**changes, seed=seed) for seed in range(3)), strict=True)
+        seconds, values = zip(
+            *(run(**changes, seed=seed) for seed in range(OUR_SEEDS)), strict=True
+        )
         trainer.is_bound = bool(np.median(values) < GOAL)
         if not trainer.is_bound:
             break
     trainer.note = (
-        f"{np.median(values):.1f} (the median of 3 seeds) after {length:g} epochs of "
+        f"{np.median(values):.1f} (the median of {OUR_SEEDS} seeds) after {n_rows * epochs:,} rows of "
         f"PCD-{OUR_SWEEPS} with the default optimizer"
     )
     yield seconds[0]

@@ -111,8 +111,8 @@ def shortest_schedule(trainer, job, run):
         if not trainer.is_bound:
             break
     trainer.note = (
-        f"{np.median(values):.1f} (the median of {OUR_SEEDS} seeds) after {n_rows * epochs:,} rows of "
-        f"PCD-{OUR_SWEEPS} with the default optimizer"
+        f"{np.median(values):.1f} (the median of {OUR_SEEDS} seeds) after "
+        f"{n_rows * epochs:,} rows of PCD-{OUR_SWEEPS} with the default optimizer"
     )
     yield seconds[0]
     for seed in count():

@@ -15,6 +15,7 @@ Boltzmann::Boltzmann(const std::string& kind, size_t sites)
   }
   add_block("couplings", sites, sites);
   bias_ = add_block("visible_bias", 0, sites);
+  allocate_blocks();
 }
 
 void Boltzmann::add_couplings(size_t site, float scale, size_t first, float* fields) const {

@@ -19,6 +19,7 @@ EnergyModel::EnergyModel(std::span<const float> means, std::span<const float> de
     throw std::invalid_argument("impossible energy-based model");
   }
   add_block("parameters", 0, n_parameters);
+  allocate_blocks();
   reference.resize(log_normalisers_ + means.size() + 1);
   for (size_t site = 0; site < means.size(); ++site) set_base(site, means[site], deviations[site]);
   set_step_size(0.5F);

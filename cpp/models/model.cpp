@@ -11,12 +11,10 @@ Model::Model(std::unique_ptr<Units> visible, size_t field_width)
       field_width_(field_width) {}
 
 size_t Model::add_block(const std::string& name, size_t rows, size_t width) {
-  const size_t offset = parameters.size();
+  const size_t offset = blocks_size_;
   blocks_.push_back({name, offset, rows, width, stride_for(width)});
   // A matrix is also read transposed, in whole vectors.
-  const size_t size = offset + (rows == 0 ? spaced(width) : padded(rows) * stride_for(width));
-  parameters.reserve(size);
-  parameters.resize(size);
+  blocks_size_ += rows == 0 ? spaced(width) : padded(rows) * stride_for(width);
   return offset;
 }
 

@@ -114,6 +114,8 @@ class Model {
  protected:
   // Appends a block and returns its offset.
   size_t add_block(const std::string& name, size_t rows, size_t width);
+  // After the last block, so that large weights are not copied.
+  void allocate_blocks() { parameters.resize(blocks_size_); }
   // Base fields for a layer that has these means over `n_rows` rows.
   void fit_base(const Units& units, const float* means, size_t n_rows, float* fields) const;
   const float* visible_means() const { return reference.data() + spaced(visible_->width); }
@@ -125,6 +127,7 @@ class Model {
  private:
   size_t field_width_;
   std::vector<Block> blocks_;
+  size_t blocks_size_ = 0;
 };
 
 }  // namespace tauboltz

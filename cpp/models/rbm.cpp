@@ -36,6 +36,7 @@ Rbm::Rbm(const Layer& visible, const Layer& hidden)
   hidden_bias_ = add_block("hidden_bias", 0, hidden_->width);
   if (visible_->has_shape()) shape_ = add_block("visible_log_precision", 0, visible_->width);
   if (hidden_->has_shape()) shape_ = add_block("hidden_log_precision", 0, hidden_->width);
+  allocate_blocks();
   reference.resize(hidden_base_ + 2 * spaced(hidden_->width));
 }
 

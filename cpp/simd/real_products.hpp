@@ -70,10 +70,11 @@ void multiply_dense(const Product& p, size_t column) {
   }
 }
 
-// An entry of the left factor that is not zero.
+// A depth at which one of a few rows of the left factor is not zero. The rows share its loads.
+constexpr size_t term_rows = registers / 8;
 struct Term {
   std::uint32_t depth;
-  float value;
+  float values[term_rows];
 };
 
 template <size_t vectors>
@@ -81,46 +82,67 @@ void add_terms(const Product& p, size_t k, size_t column, const Term* term,
                const Term* const* ends) {
   alignas(64) Vec packed[packed_depth][vectors];
   pack(p, k, least(packed_depth, p.reals.width - k), column, packed);
-  for (size_t row = 0; row < p.out.rows; ++row) {
-    float* target = p.out[row] + column;
-    const float* source = k == 0 && p.start != nullptr ? p.start + column : target;
-    Vec sums[vectors];
+  for (size_t row = 0; row < p.out.rows; row += term_rows) {
+    float* targets[term_rows];
+    Vec sums[term_rows][vectors];
 #pragma GCC unroll 8
-    for (size_t v = 0; v < vectors; ++v) sums[v] = load(source + v * lanes);
-    for (size_t i = 0; i < vectors * lanes; i += 16)
-      __builtin_prefetch(target + vectors * lanes + i, 1, 2);
-    for (const Term* end = ends[row]; term != end; ++term) {
-      const Vec value = splat(term->value);
+    for (size_t r = 0; r < term_rows; ++r) {
+      targets[r] = p.out[least(row + r, p.out.rows - 1)] + column;
+      const float* source = k == 0 && p.start != nullptr ? p.start + column : targets[r];
+#pragma GCC unroll 8
+      for (size_t v = 0; v < vectors; ++v) sums[r][v] = load(source + v * lanes);
+      for (size_t i = 0; i < vectors * lanes; i += 16)
+        __builtin_prefetch(targets[r] + vectors * lanes + i, 1, 2);
+    }
+    for (const Term* end = ends[row / term_rows]; term != end; ++term) {
       const Vec* right = packed[term->depth];
 #pragma GCC unroll 8
-      for (size_t v = 0; v < vectors; ++v) sums[v] += value * right[v];
+      for (size_t r = 0; r < term_rows; ++r) {
+        const Vec value = splat(term->values[r]);
+#pragma GCC unroll 8
+        for (size_t v = 0; v < vectors; ++v) sums[r][v] += value * right[v];
+      }
     }
 #pragma GCC unroll 8
-    for (size_t v = 0; v < vectors; ++v) store(target + v * lanes, sums[v]);
+    for (size_t r = 0; r < term_rows; ++r) {
+#pragma GCC unroll 8
+      for (size_t v = 0; v < vectors; ++v) store(targets[r] + v * lanes, sums[r][v]);
+    }
   }
+}
+
+// Lists the terms of the rows from `row` on, and returns their end. The last row fills a group.
+inline Term* list_terms(ConstReals left, size_t step, size_t row, Term* end) {
+  for (std::uint32_t i = 0; i < left.width; ++i) {
+    std::uint32_t any = 0;
+    end->depth = i;
+#pragma GCC unroll 8
+    for (size_t r = 0; r < term_rows; ++r) {
+      const float value = left[least(row + r, left.rows - 1)][i * step];
+      end->values[r] = value;
+      any |= cast<std::uint32_t>(value);
+    }
+    end += any != 0 ? 1 : 0;
+  }
+  return end;
 }
 
 // The terms of a block are listed once, and serve every tile of columns.
 inline void multiply_by_terms(const Product& p, size_t columns) {
-  constexpr size_t most_rows = 512;
-  auto* const terms =
-      static_cast<Term*>(scratch((least(p.out.rows, most_rows) * packed_depth + 1) * sizeof(Term)));
-  const Term* ends[most_rows];
+  constexpr size_t most_groups = 512 / term_rows, most_rows = most_groups * term_rows;
+  auto* const terms = static_cast<Term*>(scratch((most_groups * packed_depth + 1) * sizeof(Term)));
+  const Term* ends[most_groups];
   for (size_t top = 0; top < p.out.rows; top += most_rows) {
     Product part = p;
     part.out = p.out.slice(top, least(most_rows, p.out.rows - top));
     for (size_t k = 0; k < p.reals.width; k += packed_depth) {
-      const size_t depth = least(packed_depth, p.reals.width - k);
+      const ConstReals left{p.reals[top] + k * p.reals_step, p.reals.stride, part.out.rows,
+                            least(packed_depth, p.reals.width - k)};
       Term* end = terms;
-      for (size_t row = 0; row < part.out.rows; ++row) {
-        const float* left = p.reals[top + row] + k * p.reals_step;
-        for (std::uint32_t i = 0; i < depth; ++i, left += part.reals_step) {
-          *end = {i, *left};
-          end += load<std::uint32_t>(left) != 0 ? 1 : 0;
-        }
-        ends[row] = end;
+      for (size_t row = 0; row < left.rows; row += term_rows) {
+        ends[row / term_rows] = end = list_terms(left, p.reals_step, row, end);
       }
-      for_each_tile<least(64, 8 * lanes)>(0, columns, [&](auto vectors, size_t column) {
+      for_each_tile<4 * lanes>(0, columns, [&](auto vectors, size_t column) {
         add_terms<vectors.value>(part, k, column, terms, ends);
       });
     }

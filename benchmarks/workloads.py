@@ -119,7 +119,7 @@ ROWS = {
     ),
     "mpi": Row(
         "Two MPI ranks against one, `UCD.paper`, 1,000 pairs",
-        replace(UCD, n_rows=200, n_chains=1000, n_ranks=2),
+        replace(UCD, n_rows=500, n_chains=1000, n_ranks=2),
         1.7,
         baseline={"n_ranks": 1},
     ),

@@ -38,7 +38,7 @@ template <class T>
 void gather(T* to, const T* from, size_t size, std::span<const size_t> order) {
   const auto copy = [&](auto bytes) {
     for (const size_t place : order) {
-      std::memcpy(to, from + place * size, bytes);
+      std::memcpy(static_cast<void*>(to), static_cast<const void*>(from + place * size), bytes);
       to += size;
     }
   };

@@ -57,17 +57,15 @@ void multiply_by_rows(const Product& p, size_t column) {
     for (size_t v = 0; v < vectors; ++v) sums[v] = load<V>(source + v * lanes);
     for (size_t k = 0; k < p.bits.width; k += 64) {
       std::uint64_t word = word_at(p.bits[row], k, least(64, p.bits.width - k));
-      const auto take = [&] {
-        const auto bit = static_cast<size_t>(__builtin_ctzll(word));
-        word &= word - 1;
-        return p.right + (k + bit) * p.right_stride + column;
+      const auto row_of_lowest = [&] {
+        return p.right + (k + static_cast<size_t>(__builtin_ctzll(word))) * p.right_stride + column;
       };
       while (word != 0) {
         const std::uint64_t in_group = std::uint64_t{15} << (__builtin_ctzll(word) / 4 * 4);
-        const float* right = take();
+        const float* right = row_of_lowest();
         for (size_t v = 0; v < vectors; ++v) group[v] = load<V>(right + v * lanes);
-        while ((word & in_group) != 0) {
-          right = take();
+        for (word &= word - 1; (word & in_group) != 0; word &= word - 1) {
+          right = row_of_lowest();
           for (size_t v = 0; v < vectors; ++v) group[v] += load<V>(right + v * lanes);
         }
         for (size_t v = 0; v < vectors; ++v) sums[v] += group[v];

@@ -39,7 +39,7 @@ inline std::uint32_t* list_pass(ConstBits bits, size_t k, size_t out_stride, Pas
       const std::uint64_t word = word_at(bits[row], k, depth);
       std::uint64_t groups = occupied(word) | std::uint64_t{1} << pass_depth;  // Pads an odd count.
       const auto next_offset = [&] {
-        const auto first = static_cast<unsigned>(__builtin_ctzll(groups));
+        const auto first = static_cast<size_t>(__builtin_ctzll(groups));
         groups &= groups - 1;
         return static_cast<std::uint32_t>((4 * first + (word >> first & 15U)) * entry_bytes);
       };

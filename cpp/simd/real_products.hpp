@@ -154,7 +154,8 @@ inline bool has_many_zeros(const Product& p) {
   constexpr size_t samples = 256;
   size_t zeros = 0;
   for (std::uint32_t i = 0; i < samples; ++i) {
-    const size_t k = size_t{i * 0x9E3779B9U} * p.reals.width >> 32U;
+    const std::uint32_t scattered = i * 0x9E3779B9U;
+    const size_t k = size_t{scattered} * p.reals.width >> 32U;
     zeros += p.reals[i * p.out.rows / samples][k * p.reals_step] == 0 ? 1 : 0;
   }
   return 5 * zeros > 2 * samples;

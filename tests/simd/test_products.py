@@ -114,6 +114,14 @@ def test_leaving_out_the_zeros_of_grey_levels_changes_no_bit(depth, width):
     np.testing.assert_array_equal(model.transform(X)[:7], among_zeros[:7])
 
 
+@pytest.mark.parametrize("n_rows", [41, 42, 43, 513])
+def test_grey_levels_give_the_same_bits_whichever_rows_share_their_loads(n_rows):
+    model = linear_rbm(130, 129)
+    X = bits(n_rows, 130, 0.2) * np.random.default_rng(0).random((n_rows, 130))
+    one_by_one = np.vstack([model.transform(row[None]) for row in X])
+    np.testing.assert_array_equal(model.transform(X), one_by_one)
+
+
 # A block of lists has at most 1,024 rows, and then a depth of 576. The batch's fields have its rows
 # and the gradient has the visible units' rows.
 @pytest.mark.parametrize(

@@ -78,30 +78,37 @@ TAUBOLTZ_INLINE void look_up(const Tables<V, pass_columns / lanes>& tables, cons
   if constexpr (pairs > 1) look_up<vectors, pairs - 1>(tables, list, words, out, ahead);
 }
 
-// Adds depths `first` to `last` to one tile of columns. Each pass fetches what the next will need.
+template <size_t vectors>
+TAUBOLTZ_INLINE void copy_tile(ConstReals from, Reals to) {
+  for (size_t row = 0; row < to.rows && from.data != to.data; ++row) {
+    for (size_t i = 0; i < vectors * lanes; i += lanes) store(to[row] + i, load(from[row] + i));
+  }
+}
+
+// Adds depths `first` to `last` to one tile of columns, in `compact` if that is given. Each pass
+// fetches what the next will need.
 template <class V, size_t vectors>
 [[gnu::noinline]] void multiply_listed_tile(const Product& p, const PassList* list, size_t column,
-                                            size_t first, size_t last) {
+                                            size_t first, size_t last, float* compact) {
   constexpr size_t width = vectors * lanes;
   Tables<V, pass_columns / lanes> tables;
   const auto right_at = [&](size_t k, size_t left) -> ConstReals {
     if (p.right_transposed) return {p.right + left * p.right_stride + k, p.right_stride, width};
     return {p.right + k * p.right_stride + left, p.right_stride, pass_depth};
   };
-  if (first == 0 && p.start != nullptr) {
-    for (size_t row = 0; row < p.out.rows; ++row) {
-      for (size_t i = column; i < column + width; i += lanes)
-        store(p.out[row] + i, load(p.start + i));
-    }
-  }
+  const Reals out{p.out.data + column, p.out.stride, p.out.rows};
+  const Reals sums = compact != nullptr ? Reals{compact, pass_columns, out.rows} : out;
+  copy_tile<vectors>(first == 0 && p.start != nullptr ? ConstReals{p.start + column, 0} : out,
+                     sums);
   for (size_t k = first; k < last; k += pass_depth, ++list) {
     ConstReals ahead = right_at(k + pass_depth, column);
     if (k + pass_depth >= last) ahead = right_at(first, column + width);
     if (k == first && p.start == nullptr)
       ahead = {p.out.data + column + width, p.out.stride, p.out.rows};
     tables.template fill<vectors>(p, k, column);
-    look_up<vectors, pass_groups / 2>(tables, *list, list->words, p.out.data + column, ahead);
+    look_up<vectors, pass_groups / 2>(tables, *list, list->words, sums.data, ahead);
   }
+  copy_tile<vectors>(sums, out);
 }
 
 // A block of rows and depths is small enough for its lists, and a tile of either matrix, to stay in
@@ -109,9 +116,15 @@ template <class V, size_t vectors>
 template <class V>
 void multiply_listed(const Product& p, size_t columns) {
   constexpr size_t most_lists = 12 * most_listed_rows;
-  auto* words = static_cast<std::uint32_t*>(scratch(most_lists * 4 * (1 + pass_groups / 2)));
+  constexpr size_t most_words = most_lists * (1 + pass_groups / 2);
+  auto* words =
+      static_cast<std::uint32_t*>(scratch(4 * most_words + most_listed_rows * entry_bytes));
+  // Rows a page or more apart would each miss the first cache of addresses, in every pass.
+  const bool is_spread = p.out.stride >= 1024 && p.bits.width > 8 * pass_depth;
+  float* compact = is_spread ? reinterpret_cast<float*>(words + most_words) : nullptr;
+  const size_t stride = is_spread ? pass_columns : p.out.stride;
   const size_t most_rows =
-      least(most_listed_rows, 0xFFFFFFFFU / (p.out.stride + 1) + 1);  // Places have 32 bits.
+      least(most_listed_rows, 0xFFFFFFFFU / (stride + 1) + 1);  // Places have 32 bits.
   const size_t depth = p.bits.width, blocks = (p.out.rows + most_rows - 1) / most_rows;
   for (size_t block = 0; block < blocks; ++block) {
     const size_t top = p.out.rows * block / blocks, rows = p.out.rows * (block + 1) / blocks - top;
@@ -123,10 +136,10 @@ void multiply_listed(const Product& p, size_t columns) {
       PassList lists[most_listed_passes];
       std::uint32_t* end = words;
       for (size_t k = first, pass = 0; k < last; k += pass_depth, ++pass) {
-        end = list_pass(p.bits.slice(top, rows), k, p.out.stride, lists[pass], end);
+        end = list_pass(p.bits.slice(top, rows), k, stride, lists[pass], end);
       }
       for_each_tile<pass_columns>(0, columns, [&](auto vectors, size_t column) {
-        multiply_listed_tile<V, vectors.value>(part, lists, column, first, last);
+        multiply_listed_tile<V, vectors.value>(part, lists, column, first, last, compact);
       });
     }
   }

@@ -91,6 +91,16 @@ def test_each_method_gives_exact_sums_at_the_borders_of_its_blocks(density):
         np.testing.assert_array_equal(model.transform(X), X @ model.weights + bias)
 
 
+@pytest.mark.parametrize(("n_rows", "depth"), [(1025, 384), (1025, 385), (33, 1537)])
+@pytest.mark.parametrize("width", [1008, 1009, 1030])
+def test_rows_that_lie_pages_apart_give_exact_sums(n_rows, depth, width):
+    rng = np.random.default_rng(0)
+    weights, bias = rng.integers(-99, 100, (depth, width)), rng.integers(-99, 100, width)
+    model = tb.RBM.from_arrays(weights, np.zeros(depth), bias, hidden="gaussian")
+    X = bits(n_rows, depth, 0.5)
+    np.testing.assert_array_equal(model.transform(X), X @ model.weights + bias)
+
+
 @pytest.mark.parametrize("depth", [64, 321, 1537])
 def test_the_three_methods_round_alike(depth):
     model, X = linear_rbm(depth, 145), bits(100, depth, 0.5)

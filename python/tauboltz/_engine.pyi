@@ -167,6 +167,9 @@ def anneal(
     call: Call,
     /,
 ) -> tuple[_Doubles, _Floats]: ...
+def heavy_states(
+    model: Model, seeds: list[Table], most: int, rows: Table, call: Call, /
+) -> tuple[float, float, NDArray[np.uint8]]: ...
 def run_chains(
     model: Model,
     plan: Plan,

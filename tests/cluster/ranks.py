@@ -76,6 +76,8 @@ def evaluations(comm):
                         model, prepare(X), method=method, n_steps=50, **options
                     )
                     found[f"{units} {shape} {method}"] = np.array([each.value, each.stderr])
+    each = tb.log_likelihood(random_model("binary-binary"), rows(), method="ais", **options)
+    found["heavy states"] = np.array([each.value, each.stderr])
     return found
 
 

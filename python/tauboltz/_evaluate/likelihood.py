@@ -39,7 +39,8 @@ def log_likelihood(
             model and back again. "auto" is exact where that takes seconds. "pseudo" is the exact
             pseudo-likelihood, a sum over sites, which is not comparable with the others.
         n_steps: The length of the annealing. By default the work grows until the standard
-            error is 0.015, or one core would have worked for about half a minute.
+            error is 0.015, or one core would have worked for about half a minute; and the
+            heaviest states of a narrow hidden layer are summed exactly.
         comm: An mpi4py communicator whose ranks all make this call and share the work.
         seed: Fixes the result.
         n_threads: By default, every CPU that the process may use.

@@ -1,7 +1,7 @@
 """Partition functions, exact and annealed, of a whole model and of rows with gaps."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -17,24 +17,27 @@ REVERSE_ROWS, REVERSE_CHAINS = 16, 8
 GAP_CHAINS, GAP_STEPS = 32, 100
 SCANNED_STEPS = 600
 WANTED_ERROR = 0.015
+MOST_HEAVY_STATES = 2**18
 
 
 @dataclass(frozen=True)
 class Partition:
-    """A log partition function. The last three are for annealing only."""
+    """A log partition function. The last four are for annealing only."""
 
     value: float
     stderr: float = 0.0
     reverse: float | None = None
     reverse_stderr: float = 0.0
     effective_sample_size: float | None = None
+    summed_share: float = 0.0  # Of the mass, what lies well inside the states summed exactly.
 
     def doubt(self) -> str | None:
         """Say what is wrong with an annealed value, if anything is."""
-        if self.reverse is None or self.effective_sample_size is None:
+        if self.reverse is None or self.effective_sample_size is None or self.summed_share > 0.99:
             return None
         gap = abs(self.reverse - self.value)
-        if gap > 0.1 + 3 * math.hypot(self.stderr, self.reverse_stderr):
+        # Rows that disagree widely are stuck in different modes, which excuses no gap.
+        if gap > 0.1 + 3 * math.hypot(self.stderr, min(self.reverse_stderr, 0.3)):
             return f"forward and reverse annealing differ by {gap:.2g} nats"
         if self.effective_sample_size < N_CHAINS / 10:
             return f"the effective sample size is only {self.effective_sample_size:.0f}"
@@ -52,7 +55,7 @@ def annealed(
 ) -> Partition:
     """Anneal in `n_steps`, or else with more and more work until it is good or the time is used."""
     if n_steps is not None:
-        return _anneal_both_ways(engine, data, n_steps, N_CHAINS, context)
+        return _anneal_both_ways(engine, data, n_steps, context)
     chain_steps = seconds * 1e9 / step_nanoseconds(engine)
     if engine.cheap_scan_sweeps():
         return _with_scans(engine, data, chain_steps, context)
@@ -61,7 +64,7 @@ def annealed(
     )
     for fraction in (256, 16, 4, 1):
         if fraction == 1 or most_steps // fraction >= 1000:
-            found = _anneal_both_ways(engine, data, most_steps // fraction, N_CHAINS, context)
+            found = _anneal_both_ways(engine, data, most_steps // fraction, context)
             if found.stderr < WANTED_ERROR and found.doubt() is None:
                 break
     return found
@@ -73,7 +76,8 @@ def _with_scans(
     """Chains that scan err mostly by freezing into the wrong mode, which more steps do not mend.
 
     So the work goes into more chains, and into choosing a base: that of the data, the uniform one,
-    or that of the heaviest states which those two found.
+    or that of the heaviest states which those two found. Chains can still miss a narrow mode, so
+    the heaviest hidden states are summed exactly, and the chains estimate only the rest.
     """
     n_steps = int(np.clip(chain_steps / (10 * N_CHAINS), 20, SCANNED_STEPS))
     bases = [data.anchors(context.generator()), None]
@@ -90,7 +94,21 @@ def _with_scans(
     _set_base(engine, bases[best], context)
     wanted = N_CHAINS * float(_log_mean(pilots[best][0])[1]) / WANTED_ERROR**2
     n_chains = int(np.clip(wanted, N_CHAINS, max(0.7 * chain_steps / n_steps, N_CHAINS)))
-    return _anneal_both_ways(engine, data, n_steps, n_chains, context)
+    log_weights, ends = _gathered_forward(engine, n_steps, n_chains, context)
+    whole = _with_reverse(engine, data, n_steps, log_weights, context)
+
+    # The seeds are independent of the last chains, so the sum of the two parts stays unbiased.
+    seeds = [data.anchors(context.generator()), *(_engine.Table.of_values(s) for _, s in pilots)]
+    most = int(min(chain_steps, MOST_HEAVY_STATES))
+    log_mass, log_frontier_mass, is_heavy = _engine.heavy_states(
+        engine, seeds, most, _engine.Table.of_values(ends), context.local_call()
+    )
+    rest = np.where(is_heavy, -np.inf, log_weights)
+    value = float(logsumexp(np.append(rest - math.log(n_chains), log_mass)))
+    # One more chain's worth, since few or none may end outside the heavy states.
+    variance = np.exp(rest - value).var(ddof=1) / n_chains + 1 / n_chains**2
+    summed_share = math.exp(log_mass - value) - math.exp(log_frontier_mass - value)
+    return replace(whole, value=value, stderr=math.sqrt(variance), summed_share=summed_share)
 
 
 def _set_base(engine: _engine.Model, anchors: _engine.Table | None, context: Context) -> None:
@@ -104,7 +122,14 @@ def _try_base(
     engine: _engine.Model, anchors: _engine.Table | None, n_steps: int, context: Context
 ) -> tuple[Doubles, Floats]:
     _set_base(engine, anchors, context)
-    log_weights, states = _forward(engine, n_steps, N_CHAINS, context)
+    return _gathered_forward(engine, n_steps, N_CHAINS, context)
+
+
+def _gathered_forward(
+    engine: _engine.Model, n_steps: int, n_chains: int, context: Context
+) -> tuple[Doubles, Floats]:
+    """As `_forward`, with the last states of all ranks."""
+    log_weights, states = _forward(engine, n_steps, n_chains, context)
     context.cluster.add_up(states)
     return log_weights, states
 
@@ -121,9 +146,17 @@ def _forward(
 
 
 def _anneal_both_ways(
-    engine: _engine.Model, data: Encoded, n_steps: int, n_chains: int, context: Context
+    engine: _engine.Model, data: Encoded, n_steps: int, context: Context
 ) -> Partition:
-    log_mean, variance = _log_mean(_forward(engine, n_steps, n_chains, context)[0])
+    log_weights = _forward(engine, n_steps, N_CHAINS, context)[0]
+    return _with_reverse(engine, data, n_steps, log_weights, context)
+
+
+def _with_reverse(
+    engine: _engine.Model, data: Encoded, n_steps: int, log_weights: Doubles, context: Context
+) -> Partition:
+    """Return the estimate from forward weights, with a reverse run to check it."""
+    n_chains, (log_mean, variance) = len(log_weights), _log_mean(log_weights)
 
     # Each row's chains give a conservative likelihood (Burda, Grosse and Salakhutdinov 2015).
     count = REVERSE_ROWS * REVERSE_CHAINS

@@ -1,0 +1,41 @@
+// The heaviest hidden states that a search finds, whose share of the partition function is exact.
+#pragma once
+
+#include <unordered_map>
+
+#include "models/rbm.hpp"
+#include "models/table.hpp"
+
+namespace tauboltz {
+
+// For up to 64 hidden units of two states. With any other layer, the set is empty.
+class HeavyStates {
+ public:
+  // Climbs from a hidden draw for each seed row, then spreads out from the heaviest states, until
+  // about `most` have been weighed.
+  HeavyStates(const Rbm& model, std::span<const Table* const> seeds, size_t most, Stream stream,
+              Team& team);
+
+  double log_mass() const;
+  // Of the states whose neighbours were not weighed. If it is not small, a mode was cut through.
+  double log_frontier_mass() const;
+  // Whether a hidden draw for each row falls in the set.
+  std::vector<std::uint8_t> holds(const Table& rows, Stream stream, Team& team) const;
+
+ private:
+  using Code = std::uint64_t;  // A bit for each unit.
+  using Weighed = std::pair<double, Code>;
+
+  std::vector<Code> draw(const Table& table, Stream stream, Team& team) const;
+  void weigh(std::span<const Code> codes, Team& team);
+  // Weighs the states one flip away, and returns the heaviest.
+  Weighed explore(Code code, Team& team);
+
+  const Rbm& model_;
+  std::unique_ptr<Rbm> exchanged_;
+  Rows rows_;
+  std::unordered_map<Code, double> log_weights_;
+  std::vector<Weighed> frontier_;  // A heap.
+};
+
+}  // namespace tauboltz

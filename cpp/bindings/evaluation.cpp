@@ -97,20 +97,20 @@ py::tuple anneal(Model& model, const Array<float>& betas, size_t count, const Ow
   return py::make_tuple(array_of(log_weights), out.array);
 }
 
-// The log masses of the states found from the seeds and of their frontier, and which rows' hidden
-// draws are among the states.
+// The log masses of the states found from the seeds and of what they leave unsettled, and which
+// rows' hidden draws are among the states.
 py::tuple heavy_states(const Rbm& model, const std::vector<const OwnedTable*>& seeds, size_t most,
                        const OwnedTable& rows, const Call& call) {
   std::vector<const Table*> tables(seeds.begin(), seeds.end());
   for (const Table* table : tables) table->check(model);
   rows.check(model);
   std::vector<std::uint8_t> held;
-  const auto [log_mass, log_frontier_mass] = call.run([&](Team& team) {
+  const auto [log_mass, log_unsettled] = call.run([&](Team& team) {
     const HeavyStates states(model, tables, most, call.stream.child(Purpose::start), team);
     held = states.holds(rows, call.stream, team);
-    return std::pair(states.log_mass(), states.log_frontier_mass());
+    return std::pair(states.log_mass(), states.log_unsettled_mass());
   });
-  return py::make_tuple(log_mass, log_frontier_mass, array_of(held));
+  return py::make_tuple(log_mass, log_unsettled, array_of(held));
 }
 
 py::tuple run_chains(Model& model, const Plan& plan, const OwnedTable& starts, const Clamps& clamps,

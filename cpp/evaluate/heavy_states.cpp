@@ -1,9 +1,9 @@
 // A search by single flips, with the visible layer summed out.
 #include "evaluate/heavy_states.hpp"
 
+#include <array>
 #include <cmath>
-
-#include "evaluate/enumeration.hpp"
+#include <utility>
 
 namespace tauboltz {
 
@@ -14,33 +14,59 @@ HeavyStates::HeavyStates(const Rbm& model, std::span<const Table* const> seeds, 
   exchanged_ = model.exchanged();
   rows_ = exchanged_->make_rows();
   for (size_t i = 0; i < seeds.size(); ++i) weigh(draw(*seeds[i], stream.child(i), team), team);
+  weigh(std::array<Code, 2>{0, ~Code{0} >> (64 - model.hidden().sites)}, team);
 
-  std::vector<Weighed> starts = frontier_;
-  std::ranges::sort(starts, std::greater{});
-  for (Weighed state : starts) {
-    while (log_weights_.size() < most / 2) {
-      const Weighed next = explore(state.second, team);
-      if (!(next.first > state.first)) break;
-      state = next;
-    }
-  }
-  while (!frontier_.empty() && log_weights_.size() < most) {
+  const std::set<Code> summits = climb(3 * most, team);
+  for (most += log_weights_.size(); !frontier_.empty() && log_weights_.size() < most;) {
     std::ranges::pop_heap(frontier_);
     const Code heaviest = frontier_.back().second;
     frontier_.pop_back();
     explore(heaviest, team);
+  }
+  for (const auto& [log_weight, code] : frontier_) unsettled_.push_back(log_weight);
+  for (const Code summit : summits) probe(summit, stream.child(seeds.size()).child(summit), team);
+}
+
+std::set<HeavyStates::Code> HeavyStates::climb(size_t most, Team& team) {
+  std::vector<Weighed> starts = frontier_;
+  std::ranges::sort(starts, std::greater{});
+  std::set<Code> summits;
+  for (Weighed state : starts) {
+    if (log_weights_.size() >= most) break;
+    for (Weighed next = explore(state.second, team); next.first > state.first;) {
+      state = std::exchange(next, explore(next.second, team));
+    }
+    summits.insert(state.second);
+  }
+  return summits;
+}
+
+// A mode can be heavy by its breadth, with every state light. So this is an importance sample, in
+// which each unit flips with the odds that it has at the summit.
+void HeavyStates::probe(Code summit, Stream stream, Team& team) {
+  constexpr int n_draws = 16;
+  std::vector<double> chances(model_.hidden().sites);
+  for (size_t unit = 0; unit < chances.size(); ++unit) {
+    const double loss = log_weights_[summit] - log_weights_[summit ^ Code{1} << unit];
+    chances[unit] = 1 / (1 + std::exp(loss));
+  }
+  for (int i = 0; i < n_draws; ++i) {
+    Code code = summit;
+    double chance = 1;
+    for (size_t unit = 0; unit < chances.size(); ++unit) {
+      const bool flips = stream.uniform() < chances[unit];
+      code ^= static_cast<Code>(flips) << unit;
+      chance *= flips ? chances[unit] : 1 - chances[unit];
+    }
+    if (log_weights_.contains(code)) continue;
+    weigh({&code, 1}, team);
+    unsettled_.push_back(log_weights_[code] - std::log(n_draws * chance));
   }
 }
 
 double HeavyStates::log_mass() const {
   std::vector<double> values{-INFINITY};
   for (const auto& [code, log_weight] : log_weights_) values.push_back(log_weight);
-  return log_sum_exp(values);
-}
-
-double HeavyStates::log_frontier_mass() const {
-  std::vector<double> values{-INFINITY};
-  for (const auto& [log_weight, code] : frontier_) values.push_back(log_weight);
   return log_sum_exp(values);
 }
 

@@ -47,6 +47,18 @@ def test_a_missed_mode_that_is_too_broad_to_sum_is_doubted():
         annealed(tb.RBM.from_arrays(weights, narrow.visible_bias, bias), narrow.sample(100, seed=0))
 
 
+def test_a_broad_mode_of_light_states_is_doubted_beside_a_sharp_one():
+    """The sharp mode has all hidden units off. The other has 12 on, 50 free and e^5 of the mass."""
+    n_visible, n_on, n_free = 200, 12, 50
+    weights = np.tile(np.repeat([1, 0.25], [n_on, n_free]), (n_visible, 1))
+    on_bias = (5 + (n_visible - n_free) * np.log(2)) / n_on - n_visible
+    bias = np.repeat([on_bias, -0.25 * n_visible], [n_on, n_free])
+    X = np.random.default_rng(0).random((100, n_visible)) < 0.5
+    X[:50] = True
+    with pytest.warns(tb.BiasWarning):
+        annealed(tb.RBM.from_arrays(weights, np.zeros(n_visible), bias), X)
+
+
 @pytest.mark.parametrize("most", [0, 5, 1000])
 @pytest.mark.parametrize(("visible", "hidden"), oracle.PAIRS)
 def test_every_pair_of_units_agrees_with_enumeration(visible, hidden, most, monkeypatch):
@@ -58,7 +70,7 @@ def test_every_pair_of_units_agrees_with_enumeration(visible, hidden, most, monk
 
 @pytest.mark.parametrize("hidden", ["binary", "spin"])
 def test_the_chains_make_up_what_the_sum_leaves_out(hidden, monkeypatch):
-    monkeypatch.setattr(partition, "MOST_HEAVY_STATES", 2000)
+    monkeypatch.setattr(partition, "MOST_HEAVY_STATES", 600)
     rng = np.random.default_rng(0)
     weights, biases = rng.normal(size=(30, 13)) / 8, rng.normal(size=13) / 4
     model = tb.RBM.from_arrays(weights, np.zeros(30), biases, hidden=hidden)

@@ -16,7 +16,7 @@ from tauboltz._models.encoding import Encoded
 from tauboltz._models.sampling import can_enumerate
 from tauboltz._types import Doubles, Floats
 
-CORE_SECONDS = 20  # About what one core spends on the partition function, at most.
+CORE_SECONDS = 20  # The budget of the partition function, by a rough model of the costs.
 BINARY_DRAWS = 4
 
 
@@ -39,14 +39,15 @@ def log_likelihood(
             model and back again. "auto" is exact where that takes seconds. "pseudo" is the exact
             pseudo-likelihood, a sum over sites, which is not comparable with the others.
         n_steps: The length of the annealing. By default the work grows until the standard
-            error is 0.015, or one core would have worked for about half a minute; and the
+            error is 0.015, or one core would have worked for up to about a minute; and the
             heaviest states of a narrow hidden layer are summed exactly.
         comm: An mpi4py communicator whose ranks all make this call and share the work.
         seed: Fixes the result.
         n_threads: By default, every CPU that the process may use.
 
     Warns:
-        BiasWarning: If forward and reverse annealing disagree, or few chains carry the weight.
+        BiasWarning: If forward and reverse annealing disagree, or few chains carry the weight,
+            unless nearly all the mass was summed exactly.
     """
     model = check_model(model)
     _checks.choice("method", method, ("auto", "exact", "ais", "pseudo"))
@@ -57,7 +58,7 @@ def log_likelihood(
         rows = model._encode(data, context.cluster)
         estimate, doubt = measure(model, rows, method, n_steps, CORE_SECONDS, context)
     if doubt and context.cluster.rank == 0:
-        message = f"the likelihood is uncertain beyond its error bar: {doubt}; raise n_steps"
+        message = f"the likelihood is uncertain beyond its error bar: {doubt}"
         warnings.warn(message, BiasWarning, stacklevel=2)
     return estimate
 

@@ -32,15 +32,17 @@ class Partition:
     summed_share: float = 0.0  # Of the mass, what lies well inside the states summed exactly.
 
     def doubt(self) -> str | None:
-        """Say what is wrong with an annealed value, if anything is."""
+        """Say what is wrong with an annealed value, if anything is, and what to do."""
         if self.reverse is None or self.effective_sample_size is None or self.summed_share > 0.99:
             return None
+        # Giving n_steps would drop the exact sum.
+        advice = "compare other seeds" if self.summed_share > 0.5 else "raise n_steps"
         gap = abs(self.reverse - self.value)
         # Rows that disagree widely are stuck in different modes, which excuses no gap.
         if gap > 0.1 + 3 * math.hypot(self.stderr, min(self.reverse_stderr, 0.3)):
-            return f"forward and reverse annealing differ by {gap:.2g} nats"
+            return f"forward and reverse annealing differ by {gap:.2g} nats; {advice}"
         if self.effective_sample_size < N_CHAINS / 10:
-            return f"the effective sample size is only {self.effective_sample_size:.0f}"
+            return f"the effective sample size is only {self.effective_sample_size:.0f}; {advice}"
         return None
 
 
@@ -100,14 +102,14 @@ def _with_scans(
     # The seeds are independent of the last chains, so the sum of the two parts stays unbiased.
     seeds = [data.anchors(context.generator()), *(_engine.Table.of_values(s) for _, s in pilots)]
     most = int(min(chain_steps, MOST_HEAVY_STATES))
-    log_mass, log_frontier_mass, is_heavy = _engine.heavy_states(
+    log_mass, log_unsettled, is_heavy = _engine.heavy_states(
         engine, seeds, most, _engine.Table.of_values(ends), context.local_call()
     )
     rest = np.where(is_heavy, -np.inf, log_weights)
     value = float(logsumexp(np.append(rest - math.log(n_chains), log_mass)))
     # One more chain's worth, since few or none may end outside the heavy states.
     variance = np.exp(rest - value).var(ddof=1) / n_chains + 1 / n_chains**2
-    summed_share = math.exp(log_mass - value) - math.exp(log_frontier_mass - value)
+    summed_share = math.exp(log_mass - value) - math.exp(min(log_unsettled - value, 0))
     return replace(whole, value=value, stderr=math.sqrt(variance), summed_share=summed_share)
 
 

@@ -66,8 +66,11 @@ def write(path: FilePath, header: Mapping[str, Any], arrays: Mapping[str, Array]
     """Write a header and arrays, to exactly that path."""
     text = json.dumps({"format_version": FORMAT_VERSION, **header}, default=_plain)
     entries: dict[str, Any] = {HEADER: np.frombuffer(text.encode(), np.uint8), **arrays}
-    with replacing(path) as file:
-        np.savez(file, **entries)
+    # Not numpy.savez, which in NumPy 1.26 leaves its archive open when a write fails.
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in entries.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
 def _plain(value: object) -> Any:

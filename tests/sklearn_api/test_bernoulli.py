@@ -164,7 +164,7 @@ def test_an_unfitted_model_says_so(X, method):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_features_of_shifted_digits_classify_as_well_as_scikit_learns():
-    """The data and settings of scikit-learn's example, where raw pixels score about 78%."""
+    """The data and settings of scikit-learn's example, where raw pixels score about 80%."""
     digits = load_digits()
     shifts = [(0, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
     images = np.concatenate([scipy.ndimage.shift(digits.images, s, order=0) for s in shifts])
@@ -175,10 +175,11 @@ def test_features_of_shifted_digits_classify_as_well_as_scikit_learns():
     ours, theirs = (
         make_pipeline(
             kind(100, learning_rate=0.06, random_state=0),
-            LogisticRegression(C=6000, solver="newton-cg", tol=1e-3),
+            # Stopped any sooner, it scores from 90% to 94% on either's features, by chance.
+            LogisticRegression(C=6000, solver="newton-cg", tol=1e-4),
         )
         .fit(X, y)
         .score(X_test, y_test)
         for kind in (BernoulliRBM, Original)
     )
-    assert ours > max(0.9, theirs - 2 * np.sqrt(2 * theirs * (1 - theirs) / len(y_test)))
+    assert ours > max(0.93, theirs - 2 * np.sqrt(2 * theirs * (1 - theirs) / len(y_test)))

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cmath>
-#include <utility>
 
 namespace tauboltz {
 
@@ -17,12 +16,7 @@ HeavyStates::HeavyStates(const Rbm& model, std::span<const Table* const> seeds, 
   weigh(std::array<Code, 2>{0, ~Code{0} >> (64 - model.hidden().sites)}, team);
 
   const std::set<Code> summits = climb(3 * most, team);
-  for (most += log_weights_.size(); !frontier_.empty() && log_weights_.size() < most;) {
-    std::ranges::pop_heap(frontier_);
-    const Code heaviest = frontier_.back().second;
-    frontier_.pop_back();
-    explore(heaviest, team);
-  }
+  spread(log_weights_.size() + most, team);
   for (const auto& [log_weight, code] : frontier_) unsettled_.push_back(log_weight);
   for (const Code summit : summits) probe(summit, stream.child(seeds.size()).child(summit), team);
 }
@@ -33,12 +27,23 @@ std::set<HeavyStates::Code> HeavyStates::climb(size_t most, Team& team) {
   std::set<Code> summits;
   for (Weighed state : starts) {
     if (log_weights_.size() >= most) break;
-    for (Weighed next = explore(state.second, team); next.first > state.first;) {
-      state = std::exchange(next, explore(next.second, team));
+    Weighed next = explore(state.second, team);
+    while (next.first > state.first) {
+      state = next;
+      next = explore(state.second, team);
     }
     summits.insert(state.second);
   }
   return summits;
+}
+
+void HeavyStates::spread(size_t most, Team& team) {
+  while (!frontier_.empty() && log_weights_.size() < most) {
+    std::ranges::pop_heap(frontier_);
+    const Code heaviest = frontier_.back().second;
+    frontier_.pop_back();
+    explore(heaviest, team);
+  }
 }
 
 // A mode can be heavy by its breadth, with every state light. So this is an importance sample, in

@@ -34,6 +34,8 @@ class HeavyStates {
   Weighed explore(Code code, Team& team);
   // Returns the summits that the climbs from the frontier reach.
   std::set<Code> climb(size_t most, Team& team);
+  // Explores the heaviest state of the frontier, until the set has `most`.
+  void spread(size_t most, Team& team);
   // Estimates the mass around a summit that is not in the set.
   void probe(Code summit, Stream stream, Team& team);
 

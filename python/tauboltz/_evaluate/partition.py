@@ -78,8 +78,7 @@ def _with_scans(
     """Chains that scan err mostly by freezing into the wrong mode, which more steps do not mend.
 
     So the work goes into more chains, and into choosing a base: that of the data, the uniform one,
-    or that of the heaviest states which those two found. Chains can still miss a narrow mode, so
-    the heaviest hidden states are summed exactly, and the chains estimate only the rest.
+    or that of the heaviest states which those two found.
     """
     n_steps = int(np.clip(chain_steps / (10 * N_CHAINS), 20, SCANNED_STEPS))
     bases = [data.anchors(context.generator()), None]
@@ -102,6 +101,23 @@ def _with_scans(
     # The seeds are independent of the last chains, so the sum of the two parts stays unbiased.
     seeds = [data.anchors(context.generator()), *(_engine.Table.of_values(s) for _, s in pilots)]
     most = int(min(chain_steps, MOST_HEAVY_STATES))
+    return _with_heavy_states(whole, engine, log_weights, ends, seeds, most, context)
+
+
+def _with_heavy_states(
+    whole: Partition,
+    engine: _engine.Model,
+    log_weights: Doubles,
+    ends: Floats,
+    seeds: list[_engine.Table],
+    most: int,
+    context: Context,
+) -> Partition:
+    """Sum the heaviest hidden states exactly, since chains can miss a narrow mode.
+
+    The chains that gave `whole`, by their `log_weights` and `ends`, then estimate only the rest.
+    """
+    n_chains = len(log_weights)
     log_mass, log_unsettled, is_heavy = _engine.heavy_states(
         engine, seeds, most, _engine.Table.of_values(ends), context.local_call()
     )

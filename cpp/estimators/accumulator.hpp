@@ -7,7 +7,7 @@
 
 namespace tauboltz {
 
-// Each lane gathers rows until there are enough for a fast product. Lanes may be filled at the same
+// Each tally gathers rows until there are enough for a fast product. Tallies may be filled at the same
 // time, and are summed in their order, so the result does not depend on the threads.
 class Accumulator {
  public:
@@ -15,11 +15,11 @@ class Accumulator {
 
   void reset();
   // The states are in the order of their rows.
-  void add(size_t lane, const Rows& rows, std::span<const Emitted> states, Team& team);
-  // The same for lane 0, where the caller has no more use for the rows' contents.
+  void add(size_t tally, const Rows& rows, std::span<const Emitted> states, Team& team);
+  // The same for tally 0, where the caller has no more use for the rows' contents.
   void take(Rows& rows, std::span<const Emitted> states, Team& team);
-  // The lane's sum so far, to add to.
-  float* sum(size_t lane);
+  // The tally's sum so far, to add to.
+  float* sum(size_t tally);
   Buffer& total(Team& team);
 
   // The sum of the absolute weights if every row is still waiting, and else infinity.
@@ -32,7 +32,7 @@ class Accumulator {
     Rows rows;
     std::vector<float> weights;
   };
-  struct alignas(64) Lane {
+  struct alignas(64) Tally {
     std::array<Waiting, 2> waiting;  // By coding: grey data cannot be held as bits.
     Buffer sum;
     bool has_sum = false;
@@ -43,12 +43,12 @@ class Accumulator {
 
   size_t make_room(Waiting& waiting, Coding coding, size_t count) const;
   void flush(Waiting& waiting, float* target, Team& team) const;
-  void flush_lanes(std::span<Lane> lanes, float* target, Team& team);
+  void flush_tallies(std::span<Tally> tallies, float* target, Team& team);
   void flush_all(float* target, Team& team);
 
   const Model& model_;
   size_t capacity_;
-  std::vector<Lane> lanes_;
+  std::vector<Tally> tallies_;
 };
 
 }  // namespace tauboltz

@@ -7,9 +7,9 @@ namespace tauboltz {
 
 void Update::add_model_term(Job& job, size_t n_chains) const {
   const auto scale = static_cast<float>(-batch.mass / static_cast<double>(n_chains));
-  job.emit = [this, scale](size_t lane, const Rows& rows, std::span<Emitted> states) {
+  job.emit = [this, scale](size_t tally, const Rows& rows, std::span<Emitted> states) {
     for (Emitted& state : states) state.weight *= scale;
-    accumulator.add(lane, rows, states, team);
+    accumulator.add(tally, rows, states, team);
   };
   if (job.plan.is_coupled()) stats.meeting_times.assign(n_chains, 0);
   job.meeting_times = stats.meeting_times;
@@ -28,9 +28,9 @@ void Update::add_incomplete_rows(const Plan& plan) const {
     }
   });
   job.clamp = [&](size_t position) { return batch.observed(position); };
-  job.emit = [&](size_t lane, const Rows& rows, std::span<Emitted> states) {
+  job.emit = [&](size_t tally, const Rows& rows, std::span<Emitted> states) {
     for (Emitted& state : states) state.weight *= batch.weights[state.id];
-    accumulator.add(lane, rows, states, team);
+    accumulator.add(tally, rows, states, team);
   };
   job.finish = [&](size_t position, const Rows& rows, size_t row) {
     batch.rows.copy(position - batch.first, rows, row);

@@ -10,10 +10,10 @@ class Exact : public Estimator {
   void plan(const Update& update) override { update.stats.unbiased = true; }
 
   void sum_out_gaps(const Update& update) override {
-    const auto gradient = [&](size_t lane) { return update.accumulator.sum(lane); };
+    const auto gradient = [&](size_t tally) { return update.accumulator.sum(tally); };
     for (const size_t position : update.batch.incomplete) {
       Enumeration(update.model, update.batch.observed(position))
-          .add_statistics(update.batch.weights[position], {}, gradient, most_lanes, update.team);
+          .add_statistics(update.batch.weights[position], {}, gradient, most_tallies, update.team);
     }
   }
 
@@ -30,9 +30,9 @@ class Exact : public Estimator {
       update.accumulator.add(0, points, states, update.team);
       return;
     }
-    const auto gradient = [&](size_t lane) { return update.accumulator.sum(lane); };
+    const auto gradient = [&](size_t tally) { return update.accumulator.sum(tally); };
     Enumeration(update.model)
-        .add_statistics(-update.batch.mass, update.cluster, gradient, most_lanes, update.team);
+        .add_statistics(-update.batch.mass, update.cluster, gradient, most_tallies, update.team);
   }
 };
 

@@ -100,16 +100,16 @@ double Enumeration::log_partition(const Cluster& cluster, Team& team) const {
 }
 
 void Enumeration::add_statistics(double scale, const Cluster& cluster,
-                                 const std::function<float*(size_t lane)>& gradient,
+                                 const std::function<float*(size_t tally)>& gradient,
                                  size_t most_sums, Team& team) const {
   const double log_z = log_partition({}, team);
-  const size_t n_lanes = std::clamp<size_t>(n_blocks_ / 16, 1, most_sums);
-  team.each(n_lanes, nanoseconds(), [&](size_t lane) {
+  const size_t n_tallies = std::clamp<size_t>(n_blocks_ / 16, 1, most_sums);
+  team.each(n_tallies, nanoseconds(), [&](size_t tally) {
     Block block{summed().make_rows()};
     Buffer turned(exchanged_ ? exchanged_->parameters.size() : 0);
-    float* target = exchanged_ ? turned.data() : gradient(lane);
+    float* target = exchanged_ ? turned.data() : gradient(tally);
     std::vector<float> weights(block_states);
-    for (size_t i = n_blocks_ * lane / n_lanes; i < n_blocks_ * (lane + 1) / n_lanes; ++i) {
+    for (size_t i = n_blocks_ * tally / n_tallies; i < n_blocks_ * (tally + 1) / n_tallies; ++i) {
       if (!cluster.owns(i)) continue;
       fill(i, block, team);
       std::ranges::transform(block.log_weights, weights.begin(), [&](double log_weight) {
@@ -118,7 +118,7 @@ void Enumeration::add_statistics(double scale, const Cluster& cluster,
       summed().add_statistics(block.rows, block.rows.size(), weights.data(), target, team);
     }
     if (exchanged_) {
-      dynamic_cast<const Rbm&>(model_).add_exchanged(*exchanged_, target, gradient(lane));
+      dynamic_cast<const Rbm&>(model_).add_exchanged(*exchanged_, target, gradient(tally));
     }
   });
 }

@@ -19,9 +19,9 @@ class Enumeration {
 
   // The log of the sum over this rank's blocks.
   double log_partition(const Cluster& cluster, Team& team) const;
-  // Adds scale x this rank's share of the mean statistics, to the gradient of each lane in turn.
+  // Adds scale x this rank's share of the mean statistics, to the gradient of each tally in turn.
   void add_statistics(double scale, const Cluster& cluster,
-                      const std::function<float*(size_t lane)>& gradient, size_t most_sums,
+                      const std::function<float*(size_t tally)>& gradient, size_t most_sums,
                       Team& team) const;
   // Fills every row with an independent visible state.
   void sample(Reals out, Stream stream, Team& team) const;

@@ -18,15 +18,15 @@ double Sampling::run(Model& model, Stream stream, const Cluster& cluster, Team& 
   job.expected_steps += static_cast<double>(plan.lag);
 
   const size_t sites = model.visible().sites;
-  std::vector<WeightedStates> lanes(most_lanes);
+  std::vector<WeightedStates> tallies(most_tallies);
   std::vector<size_t> seen(starts.size());
   const auto hand_over = [&](WeightedStates& states) {
     if (!states.chains.empty()) collect(states);
     states = {};
   };
   if (collect) {
-    job.emit = [&](size_t lane, const Rows& rows, std::span<Emitted> emitted) {
-      WeightedStates& states = lanes[lane];
+    job.emit = [&](size_t tally, const Rows& rows, std::span<Emitted> emitted) {
+      WeightedStates& states = tallies[tally];
       for (const auto& [id, row, weight] : emitted) {
         if (seen[id]++ % thinning != 0) continue;
         states.chains.push_back(static_cast<std::int64_t>(id));
@@ -38,7 +38,7 @@ double Sampling::run(Model& model, Stream stream, const Cluster& cluster, Team& 
     };
   }
   const double sweeps = Driver(model).run(job, team);
-  std::ranges::for_each(lanes, hand_over);
+  std::ranges::for_each(tallies, hand_over);
   return sweeps;
 }
 

@@ -10,9 +10,9 @@ Crew::Crew(const Model& model)
       kernel_(make_kernel(model)),
       exchanger_(model) {}
 
-void Crew::assign(const Job& job, std::span<const size_t> lane_starts) {
+void Crew::assign(const Job& job, std::span<const size_t> tally_starts) {
   job_ = &job;
-  lane_starts_ = lane_starts;
+  tally_starts_ = tally_starts;
   sweeps_ = 0;
 }
 
@@ -119,8 +119,8 @@ void Crew::merge_met_pairs() {
   repack(n_pairs - n_met);
 }
 
-size_t Crew::lane_of(size_t id) const {
-  return static_cast<size_t>(std::ranges::upper_bound(lane_starts_, id) - lane_starts_.begin()) - 1;
+size_t Crew::tally_of(size_t id) const {
+  return static_cast<size_t>(std::ranges::upper_bound(tally_starts_, id) - tally_starts_.begin()) - 1;
 }
 
 void Crew::emit_states() {
@@ -135,12 +135,12 @@ void Crew::emit_states() {
   const auto emit = [&](size_t first, size_t last, size_t stride, std::array<float, 2> weights) {
     const size_t* ids = chains_.ids.data();
     for (size_t chain = first; chain < last;) {
-      const size_t lane = lane_of(ids[chain]), next_lane = lane_starts_[lane + 1];
+      const size_t tally = tally_of(ids[chain]), next_tally = tally_starts_[tally + 1];
       Emitted* end = emitted_.data();
-      for (; chain < last && ids[chain] < next_lane; chain += stride) {
+      for (; chain < last && ids[chain] < next_tally; chain += stride) {
         *end++ = {ids[chain], chain * rungs, weights[chain % 2]};
       }
-      job_->emit(lane, chains_.rows, {emitted_.data(), end});
+      job_->emit(tally, chains_.rows, {emitted_.data(), end});
     }
   };
   if (average + correction != 0) {
@@ -166,14 +166,14 @@ bool Crew::can_share() const {
   const auto sweeps = static_cast<double>(chains_.n_rows()) * static_cast<double>(steps);
   const auto [lowest, highest] = id_range();
   return sweeps * model_.sweep_nanoseconds() > least_nanoseconds &&
-         lane_of(lowest) != lane_of(highest);
+         tally_of(lowest) != tally_of(highest);
 }
 
 void Crew::share_with(Crew& other) {
   order_.assign(chains_.ids.data(), chains_.ids.data() + chains_.size);
   std::ranges::sort(order_);
-  const size_t middle = lane_of(order_[order_.size() / 2]);
-  const size_t border = lane_starts_[std::max(middle, lane_of(order_[0]) + 1)];
+  const size_t middle = tally_of(order_[order_.size() / 2]);
+  const size_t border = tally_starts_[std::max(middle, tally_of(order_[0]) + 1)];
   // Lists the chains on one side of the border, and returns how many pairs they are.
   const auto choose = [&](bool is_below) {
     order_.clear();

@@ -14,12 +14,12 @@ class Driver {
   double run(const Job& job, Team& team);
 
  private:
-  size_t count_lanes(const Job& job, double nanoseconds) const;
+  size_t count_tallies(const Job& job, double nanoseconds) const;
   size_t most_crew_chains(const Plan& plan) const;
 
   Model& model_;
   std::vector<std::unique_ptr<Crew>> crews_;  // One a thread.
-  std::vector<size_t> lane_starts_;
+  std::vector<size_t> tally_starts_;
 };
 
 }  // namespace tauboltz

@@ -58,9 +58,9 @@ struct Job {
   bool start_sets_fields = false;
   Start start_partner;  // If not given, both chains of a pair start from one state.
   std::function<const float*(size_t id)> clamp;
-  // A step's weighted states. A chain's weights add up to 1. Calls for one lane come in a fixed
+  // A step's weighted states. A chain's weights add up to 1. Calls for one tally come in a fixed
   // order from one thread at a time.
-  std::function<void(size_t lane, const Rows& rows, std::span<Emitted> states)> emit;
+  std::function<void(size_t tally, const Rows& rows, std::span<Emitted> states)> emit;
   double expected_steps = 10;  // For a pair to meet. It only sizes the shares of the work.
   // The leading chain's rungs at step `length`.
   std::function<void(size_t id, const Rows& rows, size_t row)> finish;
@@ -73,7 +73,7 @@ struct Job {
   }
 };
 
-inline constexpr size_t most_lanes = 64;
+inline constexpr size_t most_tallies = 64;
 
 // The ids below `count` that this rank runs.
 std::vector<size_t> owned_ids(size_t count, const Cluster& cluster);

@@ -28,21 +28,21 @@ Rbm::Rbm(const Layer& visible, const Layer& hidden)
       hidden_base_(reference.size()),
       zeros_(spaced(std::max(visible_->width, hidden_->width))) {
   if (visible_->width > (size_t{1} << 34U) / hidden_->width ||
-      (visible_->has_shape() && hidden_->has_shape())) {
+      (visible_->learns_precision() && hidden_->learns_precision())) {
     throw std::invalid_argument("impossible pair of layers");
   }
   add_block("weights", visible_->width, hidden_->width);
   visible_bias_ = add_block("visible_bias", 0, visible_->width);
   hidden_bias_ = add_block("hidden_bias", 0, hidden_->width);
-  if (visible_->has_shape()) shape_ = add_block("visible_log_precision", 0, visible_->width);
-  if (hidden_->has_shape()) shape_ = add_block("hidden_log_precision", 0, hidden_->width);
+  if (visible_->learns_precision()) log_precision_ = add_block("visible_log_precision", 0, visible_->width);
+  if (hidden_->learns_precision()) log_precision_ = add_block("hidden_log_precision", 0, hidden_->width);
   allocate_blocks();
   reference.resize(hidden_base_ + 2 * spaced(hidden_->width));
 }
 
 void Rbm::prepare() {
-  if (visible_->has_shape()) visible_->set_shape(&parameters[shape_]);
-  if (hidden_->has_shape()) hidden_->set_shape(&parameters[shape_]);
+  if (visible_->learns_precision()) visible_->set_log_precisions(&parameters[log_precision_]);
+  if (hidden_->learns_precision()) hidden_->set_log_precisions(&parameters[log_precision_]);
   has_sweep_weights_ = false;
 }
 
@@ -123,10 +123,10 @@ void Rbm::log_weight_changes(const Rows& rows, size_t count, const float* from, 
 void Rbm::add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                          Team& team) const {
   const Reals fields = rows.fields.view(0, count);
-  if (visible_->has_shape()) {
-    visible_->add_shape_gradient(rows.visible.reals(0, count), false, weights, gradient + shape_);
+  if (visible_->learns_precision()) {
+    visible_->add_precision_gradient(rows.visible.reals(0, count), false, weights, gradient + log_precision_);
   }
-  if (hidden_->has_shape()) hidden_->add_shape_gradient(fields, true, weights, gradient + shape_);
+  if (hidden_->learns_precision()) hidden_->add_precision_gradient(fields, true, weights, gradient + log_precision_);
   // Binary units can be taken a few columns at a time, as the products take them.
   const size_t tile = hidden_->is_binary() ? column_tile : fields.width;
   team.split(divide_up(fields.width, tile), 0.5 * static_cast<double>(count * fields.width),
@@ -167,7 +167,7 @@ void Rbm::centre(float* gradient, Team& team) const {
   for (size_t i = 0; holds_means() && i < visible_->width; ++i) {
     auto row = vector(gradient + i * stride(), width);
     float& bias = gradient[visible_bias_ + i];
-    gradient[shape_ + i] +=
+    gradient[log_precision_ + i] +=
         row.dot(vector(&parameters[i * stride()], width)) + bias * parameters[visible_bias_ + i];
   }
   Matrix minus(2, width);
@@ -191,7 +191,7 @@ void Rbm::uncentre(float* step, Team& /*team*/) const {
   simd::kernels().dot_rows(rows, hidden_means(), shifts.data());
   vector(step + visible_bias_, count) -= vector(shifts.data(), count);
   for (size_t i = 0; holds_means() && i < count; ++i) {
-    const float scale = std::exp(parameters[shape_ + i] / 2), growth = std::expm1(step[shape_ + i]);
+    const float scale = std::exp(parameters[log_precision_ + i] / 2), growth = std::expm1(step[log_precision_ + i]);
     step[visible_bias_ + i] =
         scale * step[visible_bias_ + i] + growth * parameters[visible_bias_ + i];
     auto row = vector(rows[i], width);
@@ -215,8 +215,8 @@ void Rbm::shrink(float share) {
 // The precision of a constant column would grow without end.
 void Rbm::project() {
   constexpr float most = 9;
-  for (size_t i = 0; visible_->has_shape() && i < visible_->width; ++i) {
-    float& log_precision = parameters[shape_ + i];
+  for (size_t i = 0; visible_->learns_precision() && i < visible_->width; ++i) {
+    float& log_precision = parameters[log_precision_ + i];
     if (log_precision <= most) continue;
     const float shrink = std::exp(most - log_precision);
     vector(&parameters[i * stride()], hidden_->width) *= shrink;
@@ -239,9 +239,9 @@ void Rbm::add_exchanged(const Rbm& other, const float* from, float* to) const {
   }
   vector(to + visible_bias_, rows) += vector(from + other.hidden_bias_, rows);
   vector(to + hidden_bias_, width) += vector(from + other.visible_bias_, width);
-  if (shape_ == 0) return;
-  const size_t shapes = blocks().back().width;
-  vector(to + shape_, shapes) += vector(from + other.shape_, shapes);
+  if (log_precision_ == 0) return;
+  const size_t n_precisions = blocks().back().width;
+  vector(to + log_precision_, n_precisions) += vector(from + other.log_precision_, n_precisions);
 }
 
 size_t Rbm::scan_sweeps() const {

@@ -60,12 +60,12 @@ class Rbm : public Model {
   struct Marginal;
   Marginal gaussian_marginal() const;
   const float* hidden_means() const { return hidden_base() + spaced(hidden_->width); }
-  bool holds_means() const { return visible_->has_shape() && hidden_->n_states != 0; }
+  bool holds_means() const { return visible_->learns_precision() && hidden_->n_states != 0; }
   size_t stride() const { return blocks().front().stride; }
 
   std::array<Layer, 2> layers_;
   std::unique_ptr<Units> hidden_;
-  size_t visible_bias_ = 0, hidden_bias_ = 0, shape_ = 0, hidden_base_ = 0;  // Offsets.
+  size_t visible_bias_ = 0, hidden_bias_ = 0, log_precision_ = 0, hidden_base_ = 0;  // Offsets.
   SweepWeights sweep_weights_;
   bool has_sweep_weights_ = false;
   CoarseWeights coarse_to_hidden_, coarse_to_visible_;

@@ -25,20 +25,20 @@ Rbm::Marginal Rbm::gaussian_marginal() const {
           .topRows(width)
           .cast<double>();
   Eigen::MatrixXd precision = -transposed.transpose() * transposed;
-  precision.diagonal() += block(shape_, rows).array().exp().matrix();
+  precision.diagonal() += block(log_precision_, rows).array().exp().matrix();
   return {precision.llt(),
           block(visible_bias_, rows) + transposed.transpose() * block(hidden_bias_, width)};
 }
 
 bool Rbm::is_gaussian() const {
-  return visible_->has_shape() && layers_[1].kind == "unit_gaussian";
+  return visible_->learns_precision() && layers_[1].kind == "unit_gaussian";
 }
 
 // With v summed out, the hidden units have the energy h' (I - G) h / 2, where G = W' W /
 // precisions. Rectified units are never negative, so it is also enough that I - max(G, 0) be
 // positive definite. For them, neither condition is necessary.
 bool Rbm::is_normalisable() const {
-  if (!visible_->has_shape() || hidden_->n_states != 0) return true;
+  if (!visible_->learns_precision() || hidden_->n_states != 0) return true;
   if (gaussian_marginal().precision.info() == Eigen::Success) return true;
   if (is_gaussian()) return false;
   const auto width = static_cast<Eigen::Index>(hidden_->width);
@@ -46,7 +46,7 @@ bool Rbm::is_normalisable() const {
   for (size_t i = 0; i < visible_->width; ++i) {
     scaled.col(static_cast<Eigen::Index>(i)) =
         Eigen::Map<const Eigen::VectorXf>(&parameters[i * stride()], width).cast<double>() *
-        std::exp(-0.5 * parameters[shape_ + i]);
+        std::exp(-0.5 * parameters[log_precision_ + i]);
   }
   const Eigen::MatrixXd overlaps = scaled * scaled.transpose();
   const Eigen::MatrixXd bound = Eigen::MatrixXd::Identity(width, width) - overlaps.cwiseMax(0);

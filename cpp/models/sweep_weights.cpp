@@ -32,16 +32,16 @@ float grid_spacing(ConstReals weights, const float* visible_bias, const float* h
     simd::kernels().add_magnitudes(weights.slice(first, count), columns[index], &rows[first]);
   });
   simd::kernels().sum_reals(columns.view(1, columns.rows() - 1), nullptr, columns[0]);
-  double reach = 1e-6;
+  double largest = 1e-6;
   for (size_t i = 0; i < rows.size(); ++i) {
-    reach = std::max(reach, rows[i] + std::abs(visible_bias[i]));
+    largest = std::max(largest, rows[i] + std::abs(visible_bias[i]));
   }
   for (size_t j = 0; j < weights.width; ++j) {
-    reach = std::max<double>(reach, columns[0][j] + std::abs(hidden_bias[j]));
+    largest = std::max<double>(largest, columns[0][j] + std::abs(hidden_bias[j]));
   }
   // Rounding itself can add half a spacing for each term.
   const double margin = 1.01 + 0x1p-23 * static_cast<double>(std::max(weights.rows, weights.width));
-  return static_cast<float>(std::exp2(std::ceil(std::log2(margin * reach)) - 24));
+  return static_cast<float>(std::exp2(std::ceil(std::log2(margin * largest)) - 24));
 }
 
 void shape(SweepWeights::Direction& direction, size_t depth, size_t width, bool on_grid) {

@@ -9,7 +9,7 @@ namespace tauboltz::simd {
 namespace {
 
 // The largest size that a sum of some of these weights can have.
-TAUBOLTZ_INLINE float reach_of(const float* weights, size_t count) {
+TAUBOLTZ_INLINE float largest_sum(const float* weights, size_t count) {
   Vec sizes[2] = {}, sums[2] = {};
   for (size_t first = 0; first < count; first += 2 * lanes) {
     for (size_t i = 0; i < 2 && first + i * lanes < count; ++i) {
@@ -43,7 +43,7 @@ inline void coarsen(ConstReals weights, float* spacings, float* errors, Reals ou
   const float steps = 32700 - static_cast<float>(depth) / 2;  // Rounding may add half a step each.
   for (size_t first = 0; first < weights.rows; first += 32) {
     for (size_t unit = first; unit < first + 32; ++unit) {
-      spacings[unit] = 1e-20F + (unit < weights.rows ? reach_of(weights[unit], depth) / steps : 0);
+      spacings[unit] = 1e-20F + (unit < weights.rows ? largest_sum(weights[unit], depth) / steps : 0);
     }
     for (size_t unit = first; unit < first + 16; unit += lanes) {
       Rounding round_low{1 / load(spacings + unit)}, round_high{1 / load(spacings + unit + 16)};

@@ -1,4 +1,4 @@
-// Real units with measure exp(-precision x^2 / 2). The shape is the log of the precision.
+// Real units with measure exp(-precision x^2 / 2).
 #include <cmath>
 #include <numbers>
 
@@ -16,14 +16,14 @@ class Gaussian : public Units {
         precisions_(padded(n)),
         variances_(padded(n)),
         deviations_(padded(n)) {
-    Gaussian::set_shape(Buffer(n).data());
+    Gaussian::set_log_precisions(Buffer(n).data());
   }
 
-  bool has_shape() const override { return learnt_; }
-  void set_shape(const float* shape) override {
+  bool learns_precision() const override { return learnt_; }
+  void set_log_precisions(const float* log_precisions) override {
     log_normaliser_ = 0;
     for (size_t i = 0; i < width; ++i) {
-      precisions_[i] = std::exp(shape[i]);
+      precisions_[i] = std::exp(log_precisions[i]);
       variances_[i] = 1 / precisions_[i];
       deviations_[i] = std::sqrt(variances_[i]);
       log_normaliser_ += log_normaliser(i);
@@ -55,7 +55,7 @@ class Gaussian : public Units {
       out[row] -= squares / 2;
     }
   }
-  void add_shape_gradient(ConstReals values, bool are_fields, const float* weights,
+  void add_precision_gradient(ConstReals values, bool are_fields, const float* weights,
                           float* gradient) const override {
     // Under a field f, the mean of precision x^2 is variance f^2 + 1.
     const Buffer& scales = are_fields ? variances_ : precisions_;

@@ -48,10 +48,10 @@ class Units {
 
   // The measure, and its own parameters (one a unit) where it has any.
   virtual void add_log_measure(ConstReals /*states*/, double* /*out*/) const {}
-  virtual bool has_shape() const { return false; }
-  virtual void set_shape(const float* /*shape*/) {}
+  virtual bool learns_precision() const { return false; }
+  virtual void set_log_precisions(const float* /*log_precisions*/) {}
   // Adds the weighted gradient of the log measure, at states or averaged under fields.
-  virtual void add_shape_gradient(ConstReals /*values*/, bool /*are_fields*/,
+  virtual void add_precision_gradient(ConstReals /*values*/, bool /*are_fields*/,
                                   const float* /*weights*/, float* /*gradient*/) const {}
 
   virtual double site_log_probability(const float* fields, size_t site, float value) const;

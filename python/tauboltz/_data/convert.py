@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from tauboltz._data.rows import Conversion, DenseRows, Rows, SparseRows, single
+from tauboltz._data.rows import Conversion, DenseRows, RowSource, SparseRows, single
 from tauboltz._types import Array
 
 REAL_KINDS = "biuf"
 
 
-def to_rows(values: Any, convert: Conversion) -> Rows:
+def to_rows(values: Any, convert: Conversion) -> RowSource:
     """Wrap a two-dimensional table of numbers, copying as little as possible."""
     if isinstance(values, DenseRows):
         return replace(values, convert=convert)

@@ -57,7 +57,7 @@ class Conversion:
         return ones if finite.all() else np.where(finite, ones, block)
 
 
-class Rows:
+class RowSource:
     """A table from which any rows can be read as a dense block."""
 
     shape: tuple[int, int]
@@ -95,7 +95,7 @@ class Rows:
 
 
 @dataclass
-class DenseRows(Rows):
+class DenseRows(RowSource):
     """A range of the rows of an array, a memory map or an HDF5 dataset, each flattened."""
 
     source: Any
@@ -132,7 +132,7 @@ class DenseRows(Rows):
 
 
 @dataclass
-class BitRows(Rows):
+class BitRows(RowSource):
     """Zeros and ones, eight to a byte."""
 
     packed: NDArray[np.uint8]
@@ -150,7 +150,7 @@ class BitRows(Rows):
 
 
 @dataclass
-class SparseRows(Rows):
+class SparseRows(RowSource):
     """A float32 CSR array with sorted columns and no stored zeros."""
 
     matrix: Any

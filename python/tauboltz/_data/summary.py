@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tauboltz._data.rows import BitRows, DenseRows, Rows, SparseRows, blocks, pack, single
+from tauboltz._data.rows import BitRows, DenseRows, RowSource, SparseRows, blocks, pack, single
 from tauboltz._types import Array
 
 
@@ -33,7 +33,9 @@ class Summary:
         self.maximum = max(self.maximum, float(maximum))
 
 
-def summarize(rows: Rows, weights: Array | None, *, as_bits: bool) -> tuple[Summary, Rows]:
+def summarize(
+    rows: RowSource, weights: Array | None, *, as_bits: bool
+) -> tuple[Summary, RowSource]:
     """Return the summary and the rows, which are packed if `as_bits` and they prove binary."""
     n_rows, n_columns = rows.shape
     mass = np.full(n_columns, float(n_rows if weights is None else weights.sum()))

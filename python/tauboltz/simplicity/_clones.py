@@ -9,26 +9,26 @@ from numpy.typing import ArrayLike, NDArray
 import tauboltz as tb
 from tauboltz import _checks
 from tauboltz._types import Doubles
-from tauboltz.simplicity._rows import Rows, read_rows
+from tauboltz.simplicity._rows import WeightedRows, read_rows
 
 
-def _isotropic(rows: Rows, n_samples: int, random: np.random.Generator) -> Doubles:
+def _isotropic(rows: WeightedRows, n_samples: int, random: np.random.Generator) -> Doubles:
     variance = (rows.shares @ rows.centered() ** 2).mean()
     noise = random.standard_normal((n_samples, rows.values.shape[1]))
     return np.asarray(rows.mean() + np.sqrt(variance) * noise)
 
 
-def _gaussian(rows: Rows, n_samples: int, random: np.random.Generator) -> Doubles:
+def _gaussian(rows: WeightedRows, n_samples: int, random: np.random.Generator) -> Doubles:
     # R'R is the covariance. Unlike a Cholesky factor, R exists even when that is singular.
     root = np.linalg.qr(rows.centered() * np.sqrt(rows.shares)[:, None], mode="r")
     return np.asarray(rows.mean() + random.standard_normal((n_samples, len(root))) @ root)
 
 
-def _independent(rows: Rows, n_samples: int, random: np.random.Generator) -> Doubles:
+def _independent(rows: WeightedRows, n_samples: int, random: np.random.Generator) -> Doubles:
     return (random.random((n_samples, rows.values.shape[1])) < rows.mean()).astype(np.float64)
 
 
-def _pairwise(rows: Rows, n_samples: int, random: np.random.Generator) -> Doubles:
+def _pairwise(rows: WeightedRows, n_samples: int, random: np.random.Generator) -> Doubles:
     samples = _independent(rows, n_samples, random)
     # A constant column would need an infinite bias, and the independent clone has it right.
     varying = np.ptp(rows.values, axis=0) > 0
@@ -41,7 +41,7 @@ def _pairwise(rows: Rows, n_samples: int, random: np.random.Generator) -> Double
     return samples
 
 
-KINDS: dict[str, Callable[[Rows, int, np.random.Generator], Doubles]] = {
+KINDS: dict[str, Callable[[WeightedRows, int, np.random.Generator], Doubles]] = {
     "isotropic": _isotropic,
     "gaussian": _gaussian,
     "independent": _independent,
@@ -70,7 +70,7 @@ def _apportion(shares: Doubles, n_samples: int, random: np.random.Generator) -> 
 
 
 def clone_rows(
-    rows: Rows, kind: str, n_samples: int | None, clip: bool, random: np.random.Generator
+    rows: WeightedRows, kind: str, n_samples: int | None, clip: bool, random: np.random.Generator
 ) -> tuple[Doubles, NDArray[Any] | None]:
     """`clone`, for rows that are already checked."""
     draw = KINDS[_checks.choice("kind", kind, KINDS)]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tauboltz import _checks
 from tauboltz._axes import axes
 from tauboltz._types import Doubles
-from tauboltz.simplicity._rows import Rows, read_rows
+from tauboltz.simplicity._rows import WeightedRows, read_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +20,7 @@ BLOCK_ENTRIES = 2**20
 class _Cumulants:
     """The cumulants of some rows. The third stays implicit, as the centred rows themselves."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: WeightedRows) -> None:
         self.shares = rows.shares
         self.centered = rows.centered()
         self.mean = rows.mean()
@@ -84,7 +84,7 @@ def cumulant_errors(samples: Any, data: Any) -> Doubles:
     return _errors(_Cumulants(first), _Cumulants(second))
 
 
-def _features(model: Any, rows: Rows) -> Rows:
+def _features(model: Any, rows: WeightedRows) -> WeightedRows:
     """Potts states are names, not amounts, so their cumulants are those of the indicators."""
     if getattr(model, "visible", None) != "potts":
         return rows

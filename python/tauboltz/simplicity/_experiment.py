@@ -13,7 +13,7 @@ from tauboltz import _checks
 from tauboltz._axes import axes
 from tauboltz._types import Doubles
 from tauboltz.simplicity._clones import KINDS, clone_rows
-from tauboltz.simplicity._rows import Rows, read_rows
+from tauboltz.simplicity._rows import WeightedRows, read_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,7 +69,7 @@ def _batches(shares: Doubles, size: int, random: np.random.Generator) -> Iterato
 
 def _learning_curve(
     learner: Any,
-    rows: Rows,
+    rows: WeightedRows,
     batches: Iterator[NDArray[np.intp]],
     updates: NDArray[np.int64],
     options: dict[str, Any],
@@ -161,7 +161,7 @@ def clone_experiment(
             rows = real
             if name != "real":
                 values, labels = clone_rows(real, name, None, clip, random)
-                rows = Rows(values, np.full(len(values), 1 / len(values)), labels)
+                rows = WeightedRows(values, np.full(len(values), 1 / len(values)), labels)
             batches = _batches(rows.shares, batch_size, np.random.default_rng(order_seed))
             scores[name][repeat] = _learning_curve(
                 copy.deepcopy(learner), rows, batches, updates, options, test_score

@@ -17,7 +17,7 @@ import tauboltz as tb
 from tauboltz import _checks
 from tauboltz._axes import axes
 from tauboltz._types import Doubles
-from tauboltz.simplicity._rows import Rows, read_rows
+from tauboltz.simplicity._rows import WeightedRows, read_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -68,7 +68,9 @@ class PerceptronFlow:
         return _angles(self.weights, direction)
 
 
-def _two_classes(X: Any, y: ArrayLike | None) -> tuple[Rows, NDArray[Any], NDArray[np.bool_]]:
+def _two_classes(
+    X: Any, y: ArrayLike | None
+) -> tuple[WeightedRows, NDArray[Any], NDArray[np.bool_]]:
     rows = read_rows(X, y)
     classes = np.unique([] if rows.labels is None else rows.labels)
     if len(classes) != 2:
@@ -76,7 +78,7 @@ def _two_classes(X: Any, y: ArrayLike | None) -> tuple[Rows, NDArray[Any], NDArr
     return rows, classes, rows.labels == classes[1]
 
 
-def _contracted_fourth_cumulant(rows: Rows, weights: Doubles) -> Doubles:
+def _contracted_fourth_cumulant(rows: WeightedRows, weights: Doubles) -> Doubles:
     """K4[w, w, w] = E[z (w·z)³] - 3 E[z (w·z)] E[(w·z)²], for centred rows z."""
     centered = rows.centered()
     field = centered @ weights
@@ -136,7 +138,7 @@ def perceptron(X: Any, y: ArrayLike | None, order: int, *, ridge: float = 0.0) -
     return Perceptron(weights, float(-weights @ (low + high) / 2), classes)
 
 
-def square_loss(parameters: Doubles, rows: Rows, signs: Doubles) -> tuple[float, Doubles]:
+def square_loss(parameters: Doubles, rows: WeightedRows, signs: Doubles) -> tuple[float, Doubles]:
     """Half the mean squared error, and its gradient. The bias is the last parameter."""
     output = np.tanh(rows.values @ parameters[:-1] + parameters[-1])
     pull = rows.shares * (output - signs) * (1 - output**2)

@@ -9,16 +9,18 @@ import tauboltz as tb
 from tauboltz._types import Doubles
 
 
-class Rows(NamedTuple):
+class WeightedRows(NamedTuple):
     """Rows, each one's share of the total weight, and their labels if they have any."""
 
     values: Doubles
     shares: Doubles
     labels: NDArray[Any] | None
 
-    def select(self, chosen: NDArray[np.bool_]) -> "Rows":
+    def select(self, chosen: NDArray[np.bool_]) -> "WeightedRows":
         """The chosen rows, with shares that sum to one again."""
-        return Rows(self.values[chosen], self.shares[chosen] / self.shares[chosen].sum(), None)
+        return WeightedRows(
+            self.values[chosen], self.shares[chosen] / self.shares[chosen].sum(), None
+        )
 
     def mean(self) -> Doubles:
         return self.shares @ self.values
@@ -31,7 +33,7 @@ class Rows(NamedTuple):
         return scaled.T @ scaled
 
 
-def read_rows(X: Any, y: ArrayLike | None = None, name: str = "X") -> Rows:
+def read_rows(X: Any, y: ArrayLike | None = None, name: str = "X") -> WeightedRows:
     """Check a data set, and drop its rows of weight zero. `y` overrides a Dataset's labels."""
     data = X if isinstance(X, tb.Dataset) else tb.Dataset(X, missing="marginalize")
     values = np.asarray(data.values, np.float64)
@@ -54,4 +56,4 @@ def read_rows(X: Any, y: ArrayLike | None = None, name: str = "X") -> Rows:
         kept = weights > 0
         values, weights = values[kept], weights[kept]
         labels = None if labels is None else labels[kept]
-    return Rows(values, weights / weights.sum(), labels)
+    return WeightedRows(values, weights / weights.sum(), labels)

@@ -5,9 +5,9 @@
 
 namespace tauboltz {
 
-class Relief {
+class Handover {
  public:
-  explicit Relief(size_t n_workers) : has_work_(n_workers) {}
+  explicit Handover(size_t n_workers) : has_work_(n_workers) {}
 
   // A worker calls this before it looks for its first work.
   void begin() { ++n_busy_; }

@@ -72,9 +72,11 @@ void bind_models(py::module_& module) {
       .def("prepare", &Model::prepare)
       .def("is_normalisable", &Model::is_normalisable)
       .def("cheap_scan_sweeps",
-           [](const Model& model) { return model.has_cheap_scan() ? model.scan_sweeps() : 0; })
-      .def("is_native", &Model::is_native)
-      .def("sweep_nanoseconds", &Model::sweep_nanoseconds);
+           [](const Model& model) {
+             return model.traits().has_cheap_scan() ? model.traits().scan_sweeps : 0;
+           })
+      .def("is_native", [](const Model& model) { return model.traits().is_native; })
+      .def("sweep_work", [](const Model& model) { return model.traits().sweep_work; });
 
   py::class_<Rbm, Model, std::shared_ptr<Rbm>>(module, "Rbm")
       .def(py::init([](const std::string& visible, size_t n_visible, size_t n_states,

@@ -7,7 +7,7 @@
 namespace tauboltz {
 
 Accumulator::Accumulator(const Model& model)
-    : model_(model), capacity_(model.is_native() ? 512 : 8192), tallies_(most_tallies) {}
+    : model_(model), capacity_(model.traits().is_native ? 512 : 8192), tallies_(most_tallies) {}
 
 void Accumulator::reset() {
   for (Tally& tally : tallies_) {
@@ -91,27 +91,28 @@ void Accumulator::flush_tallies(std::span<Tally> tallies, float* target, Team& t
   }
 }
 
-// Many rows are cut into even runs of tallies, each with a sum of its own, so that a thread can work
-// on the rows that it has made.
+// Many rows are cut into even runs of tallies, each with a sum of its own, so that a thread can
+// work on the rows that it has made.
 void Accumulator::flush_all(float* target, Team& team) {
   size_t rows = 0;
   for (const Tally& tally : tallies_) rows += tally.n_waiting();
   const size_t n_runs = std::bit_floor(std::max<size_t>(2 * rows / (3 * capacity_), 1));
   std::vector<size_t> starts{0};
-  for (size_t tally = 0, passed = 0; tally < tallies_.size(); passed += tallies_[tally++].n_waiting()) {
+  for (size_t tally = 0, passed = 0; tally < tallies_.size();
+       passed += tallies_[tally++].n_waiting()) {
     const size_t count = tallies_[tally].n_waiting();
     if (passed > 0 && count > 0 && (passed + count / 2) * n_runs >= starts.size() * rows) {
       starts.push_back(tally);
     }
   }
   starts.push_back(tallies_.size());
-  const bool is_shared = starts.size() > team.size() && model_.is_native();
-  const double nanoseconds = static_cast<double>(rows) * model_.sweep_nanoseconds() / 3;
+  const bool is_shared = starts.size() > team.size();
+  const double nanoseconds = static_cast<double>(rows) * model_.traits().sweep_nanoseconds / 3;
   // Not `each`, which could be interrupted while the target is half written.
   team.split(starts.size() - 1, is_shared ? nanoseconds : 0, [&](size_t first, size_t last) {
     for (size_t run = first; run < last; ++run) {
       flush_tallies(std::span(tallies_).subspan(starts[run], starts[run + 1] - starts[run]),
-                  run == 0 ? target : sum(starts[run]), team);
+                    run == 0 ? target : sum(starts[run]), team);
     }
   });
 

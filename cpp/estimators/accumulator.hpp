@@ -7,8 +7,8 @@
 
 namespace tauboltz {
 
-// Each tally gathers rows until there are enough for a fast product. Tallies may be filled at the same
-// time, and are summed in their order, so the result does not depend on the threads.
+// Each tally gathers rows until there are enough for a fast product. Tallies may be filled at the
+// same time, and are summed in their order, so the result does not depend on the threads.
 class Accumulator {
  public:
   explicit Accumulator(const Model& model);

@@ -19,7 +19,7 @@ class Persistent : public Estimator {
     Job job{.plan = plan_, .stream = update.stream};
     // An RBM draws its hidden layer under the last update's fields, as is usual. It saves a
     // product.
-    job.start_sets_fields = update.model.tolerates_stale_fields();
+    job.start_sets_fields = update.model.traits().tolerates_stale_fields;
     chains_.start_chains(job, n_chains_, update);
     const bool can_join =
         job.is_plain() && job.start_sets_fields && update.batch.can_be_joined(update.model);

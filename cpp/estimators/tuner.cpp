@@ -83,7 +83,7 @@ std::vector<Tuner::Moves> Tuner::candidates(const Model& model) const {
   };
   for (const size_t rungs : ladder_sizes) {
     add(rungs, false);
-    if (rungs <= most_scanned_rungs && model.scan_sweeps() != 0) add(rungs, true);
+    if (rungs <= most_scanned_rungs && model.traits().scan_sweeps != 0) add(rungs, true);
   }
   return found;
 }

@@ -50,15 +50,15 @@ void anneal(const Annealing& task, const Model& model, Chains& chains, Team& tea
 void Annealing::run(Model& model, Stream stream, const Cluster& cluster, Team& team) const {
   model.expect({.are_many = true}, team);
   const std::vector<size_t> ids = owned_ids(log_weights.size(), cluster);
-  const size_t block = model.is_native() ? 256 : 8192;
-  const double nanoseconds = model.is_native() ? 1e9 : 0;
+  const size_t block = model.traits().is_native ? 256 : 8192;
+  const double nanoseconds = model.traits().is_native ? 1e9 : 0;
   team.split(ids.size(), nanoseconds, [&](size_t first, size_t last) {
     Chains chains(model);
     for (; first < last; first += block) {
       chains.reset(std::span(ids).subspan(first, std::min(block, last - first)), betas.first(1),
                    stream, false);
       chains.is_tempered = true;
-      chains.scans = model.has_cheap_scan() && clamps.rows == 0;
+      chains.scans = model.traits().has_cheap_scan() && clamps.rows == 0;
       start(*this, model, chains, stream.child(Purpose::start), team);
       anneal(*this, model, chains, team);
     }

@@ -52,7 +52,7 @@ Enumeration::Enumeration(const Model& model, const float* clamp) : model_(model)
 }
 
 double Enumeration::nanoseconds() const {
-  return static_cast<double>(n_states_) * model_.sweep_nanoseconds() / 2;
+  return static_cast<double>(n_states_) * model_.traits().sweep_nanoseconds / 2;
 }
 
 void Enumeration::fill(size_t index, Block& block, Team& team) const {
@@ -141,7 +141,7 @@ void Enumeration::sample(Reals out, Stream stream, Team& team) const {
   for (size_t row = 0; row < out.rows; ++row) choices[row] = {pick(masses, stream), row};
   std::ranges::sort(choices);
 
-  const double per_row = model_.sweep_nanoseconds();
+  const double per_row = model_.traits().sweep_nanoseconds;
   team.split(out.rows, static_cast<double>(out.rows) * per_row, [&](size_t first, size_t last) {
     Block block{summed().make_rows()};
     States drawn(model_.visible().coding, 1, model_.visible().width);

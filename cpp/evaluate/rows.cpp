@@ -12,10 +12,10 @@ namespace {
 template <class Body>
 void for_blocks(const Model& model, const Table& table, double sweeps_a_row, Team& team,
                 const Body& body) {
-  const size_t block = model.is_native() ? 128 : 8192;
+  const size_t block = model.traits().is_native ? 128 : 8192;
   const double nanoseconds =
-      sweeps_a_row * model.sweep_nanoseconds() * static_cast<double>(table.size());
-  team.split(table.size(), model.is_native() ? nanoseconds : 0, [&](size_t first, size_t last) {
+      sweeps_a_row * model.traits().sweep_nanoseconds * static_cast<double>(table.size());
+  team.split(table.size(), nanoseconds, [&](size_t first, size_t last) {
     Rows rows = model.make_rows(table.is_soft ? Coding::reals : model.visible().coding);
     for (; first < last; first += block) {
       team.poll();

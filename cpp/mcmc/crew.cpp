@@ -20,7 +20,7 @@ void Crew::begin(std::span<const size_t> ids, Team& team) {
   const Job& job = *job_;
   step_ = 0;
   chains_.reset(ids, job.plan.ladder, job.stream, job.plan.is_coupled());
-  chains_.scans = job.plan.scans && !job.clamp && model_.scan_sweeps() != 0;
+  chains_.scans = job.plan.scans && !job.clamp && model_.traits().scan_sweeps != 0;
   kernel_->restart(job.plan.is_long());
   const size_t count = chains_.n_rows();
   if (job.clamp) {
@@ -120,7 +120,8 @@ void Crew::merge_met_pairs() {
 }
 
 size_t Crew::tally_of(size_t id) const {
-  return static_cast<size_t>(std::ranges::upper_bound(tally_starts_, id) - tally_starts_.begin()) - 1;
+  return static_cast<size_t>(std::ranges::upper_bound(tally_starts_, id) - tally_starts_.begin()) -
+         1;
 }
 
 void Crew::emit_states() {
@@ -165,7 +166,7 @@ bool Crew::can_share() const {
                                            : std::min(step_ - plan.lag, plan.max_steps - step_);
   const auto sweeps = static_cast<double>(chains_.n_rows()) * static_cast<double>(steps);
   const auto [lowest, highest] = id_range();
-  return sweeps * model_.sweep_nanoseconds() > least_nanoseconds &&
+  return sweeps * model_.traits().sweep_nanoseconds > least_nanoseconds &&
          tally_of(lowest) != tally_of(highest);
 }
 

@@ -1,5 +1,5 @@
-// Tallies fix the order of sums, so their number depends on the job alone. Threads then move as many
-// tallies together as suits them, and take tallies from each other as they fall idle.
+// Tallies fix the order of sums, so their number depends on the job alone. Threads then move as
+// many tallies together as suits them, and take tallies from each other as they fall idle.
 #include "mcmc/driver.hpp"
 
 #include <bit>
@@ -11,9 +11,9 @@ namespace tauboltz {
 constexpr size_t fewest_screened_chains = 32;  // That pay for rounding the weights.
 
 // A tally that emits many states sums its own gradient, so it must have the work to pay for one.
-size_t Driver::count_tallies(const Job& job, double nanoseconds) const {
+size_t Driver::count_tallies(const Job& job, double work) const {
   constexpr size_t few_steps = 16;
-  if (!model_.is_native()) return 1;
+  if (!model_.traits().is_native) return 1;
   const Plan& plan = job.plan;
   const size_t count = job.ids.size(), rows = count * plan.ladder.size();
   // Products want many rows at once, but uneven meeting times want many tallies to balance.
@@ -22,7 +22,7 @@ size_t Driver::count_tallies(const Job& job, double nanoseconds) const {
   if (plan.is_coupled()) by_rows = std::max<size_t>(count / 3, 2);
   const auto size = static_cast<double>(model_.parameters.size());
   const bool emits_many = plan.length - plan.burn_in > few_steps || !plan.is_coupled();
-  const double by_cost = std::min(nanoseconds / (5e4 + (emits_many ? 6 * size : 0)), 0x1p26 / size);
+  const double by_cost = std::min(work / (5e4 + (emits_many ? 6 * size : 0)), 0x1p26 / size);
   const size_t tallies = std::min({count, by_rows, static_cast<size_t>(by_cost), most_tallies});
   return std::bit_floor(std::max<size_t>(tallies, 1));
 }
@@ -30,9 +30,10 @@ size_t Driver::count_tallies(const Job& job, double nanoseconds) const {
 // Enough for fast products, and within cache. The last few pairs of a crew cost as much as many,
 // so small models have large crews of pairs.
 size_t Driver::most_crew_chains(const Plan& plan) const {
-  const size_t rows = !model_.is_native() ? 8192
-                      : plan.is_coupled() ? std::clamp<size_t>(65536 / model_.n_sites(), 256, 1024)
-                                          : 256;
+  const size_t rows = !model_.traits().is_native ? 8192
+                      : plan.is_coupled()
+                          ? std::clamp<size_t>(65536 / model_.traits().n_sites, 256, 1024)
+                          : 256;
   return std::max<size_t>(rows / plan.ladder.size(), 1);
 }
 
@@ -43,14 +44,17 @@ double Driver::run(const Job& job, Team& team) {
   if (count == 0) return 0;
   const double steps =
       static_cast<double>(plan.length) + (plan.is_coupled() ? job.expected_steps : 0);
-  const double nanoseconds = model_.sweep_nanoseconds() *
-                             static_cast<double>(count * plan.sweeps_per_step(model_)) * steps;
-  const size_t n_tallies = count_tallies(job, nanoseconds), most = most_crew_chains(plan);
+  const double sweeps_planned = static_cast<double>(count * plan.sweeps_per_step(model_)) * steps;
+  const double nanoseconds = sweeps_planned * model_.traits().sweep_nanoseconds;
+  const size_t n_tallies = count_tallies(job, sweeps_planned * model_.traits().sweep_work),
+               most = most_crew_chains(plan);
   const auto tally_start = [&](size_t tally) { return count * tally / n_tallies; };
   tally_starts_.assign(n_tallies + 1, never);
-  for (size_t tally = 0; tally < n_tallies; ++tally) tally_starts_[tally] = job.ids[tally_start(tally)];
+  for (size_t tally = 0; tally < n_tallies; ++tally)
+    tally_starts_[tally] = job.ids[tally_start(tally)];
 
-  // A task is one tally, moved in parts if it is large, or else several tallies that fit in one crew.
+  // A task is one tally, moved in parts if it is large, or else several tallies that fit in one
+  // crew.
   const size_t n_crews = std::min(team.useful_threads(nanoseconds), n_tallies);
   const size_t tallies_that_fit = std::max<size_t>(most / divide_up(count, n_tallies), 1);
   const size_t n_tasks =

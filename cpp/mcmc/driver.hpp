@@ -14,7 +14,7 @@ class Driver {
   double run(const Job& job, Team& team);
 
  private:
-  size_t count_tallies(const Job& job, double nanoseconds) const;
+  size_t count_tallies(const Job& job, double work) const;
   size_t most_crew_chains(const Plan& plan) const;
 
   Model& model_;

@@ -25,7 +25,7 @@ struct Plan {
   bool is_long() const { return is_coupled() || length > 3 || scans; }
   // What one step of one chain counts as.
   size_t sweeps_per_step(const Model& model) const {
-    return ladder.size() * (1 + (scans ? model.scan_sweeps() : 0));
+    return ladder.size() * (1 + (scans ? model.traits().scan_sweeps : 0));
   }
   // Throws std::invalid_argument if the plan is not a valid estimator.
   void check() const;

@@ -41,7 +41,7 @@ void SiteGibbs::scan(Chains& chains, size_t row, const float* thresholds) const 
 void SiteGibbs::sweep(Chains& chains, Team& team) {
   const size_t count = chains.n_rows();
   thresholds_.resize(count);
-  const double nanoseconds = static_cast<double>(count) * model_.sweep_nanoseconds();
+  const double nanoseconds = static_cast<double>(count) * model_.traits().sweep_nanoseconds;
   team.split(count, nanoseconds, [&](size_t first, size_t last) {
     for (size_t row = first; row < last; ++row) {
       if (chains.lags(row)) continue;

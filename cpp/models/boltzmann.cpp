@@ -13,6 +13,11 @@ Boltzmann::Boltzmann(const std::string& kind, size_t sites)
   if (visible_->n_states != 2 || sites > size_t{1} << 17U) {
     throw std::invalid_argument("impossible Boltzmann machine");
   }
+  const auto width = static_cast<double>(sites);
+  traits_ = {.n_sites = sites,
+             .sweep_work = 40 + 12 * width + 0.04 * width * width,
+             .sweep_nanoseconds = 40 + 12 * width + 0.04 * width * width,
+             .is_bounded = true};
   add_block("couplings", sites, sites);
   bias_ = add_block("visible_bias", 0, sites);
   allocate_blocks();
@@ -88,11 +93,6 @@ void Boltzmann::project() {
   for (size_t i = 0; i < visible_->width; ++i) {
     for (size_t j = 0; j < i; ++j) parameters[i * step + j] = parameters[j * step + i];
   }
-}
-
-double Boltzmann::sweep_nanoseconds() const {
-  const auto width = static_cast<double>(visible_->width);
-  return 40 + 12 * width + 0.04 * width * width;
 }
 
 }  // namespace tauboltz

@@ -25,7 +25,6 @@ class Boltzmann : public Model {
   void centre(float* gradient, Team& team) const override;
   void uncentre(float* step, Team& team) const override;
   void project() override;
-  double sweep_nanoseconds() const override;
 
  private:
   // The log weight of a row, less that under independent units with the fields `base`.

@@ -18,6 +18,10 @@ EnergyModel::EnergyModel(std::span<const float> means, std::span<const float> de
   if (deviations.size() != means.size() || n_parameters == 0) {
     throw std::invalid_argument("impossible energy-based model");
   }
+  // A guess at vectorised NumPy. All runs on one thread, so there is no work to share.
+  const double work =
+      300 + 30 * static_cast<double>(means.size()) + 0.3 * static_cast<double>(n_parameters);
+  traits_ = {.n_sites = means.size(), .sweep_work = work, .is_native = false};
   add_block("parameters", 0, n_parameters);
   allocate_blocks();
   reference.resize(log_normalisers_ + means.size() + 1);
@@ -102,12 +106,6 @@ void EnergyModel::draw_base(States& states, size_t row, Stream& stream) const {
 
 double EnergyModel::base_log_partition(const float* clamp) const {
   return clamp == nullptr ? 0 : base_log_density(clamp);
-}
-
-// A guess at vectorised NumPy: the function's true cost would make results depend on the clock.
-double EnergyModel::sweep_nanoseconds() const {
-  return 300 + 30 * static_cast<double>(visible_->width) +
-         0.3 * static_cast<double>(values().size());
 }
 
 }  // namespace tauboltz

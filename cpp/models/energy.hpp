@@ -56,8 +56,6 @@ class EnergyModel : public Model {
   void fit_reference(Rows& anchors, Team& team) override;
   void draw_base(States& states, size_t row, Stream& stream) const override;
   double base_log_partition(const float* clamp) const override;
-  bool is_native() const override { return false; }
-  double sweep_nanoseconds() const override;
 
  private:
   std::span<const float> values() const { return {parameters.data(), blocks().front().width}; }

@@ -35,7 +35,7 @@ void Model::fit_reference(Rows& anchors, Team& /*team*/) {
 // uniform with a chance that scrambles about two dozen of them: all, in a small model.
 void Model::fit_base(const Units& units, const float* means, size_t n_rows, float* fields) const {
   const float scrambled =
-      units.n_states == 0 ? 0 : std::min(24 / static_cast<float>(n_sites()), 1.0F);
+      units.n_states == 0 ? 0 : std::min(24 / static_cast<float>(traits_.n_sites), 1.0F);
   Buffer mixed(spaced(units.width));
   units.mean({mixed.data(), 0, 1, units.width}, &scrambled);
   for (size_t i = 0; i < units.width; ++i) mixed[i] += (1 - scrambled) * means[i];

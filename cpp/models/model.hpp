@@ -41,6 +41,30 @@ struct Sweeps {
   bool may_screen = false;  // Many single chains, with no tempering, scans or clamps.
 };
 
+// What follows from a model's kind and shape.
+struct Traits {
+  size_t n_sites = 0;  // Hidden ones too.
+  // What a sweep counts as, in nanoseconds of a nominal core. It decides budgets, the order of
+  // sums and which method is affordable, so its formulas are frozen: a change moves seeded results.
+  double sweep_work = 0;
+  // An estimate of the real time, for sharing work among threads. No result depends on it.
+  double sweep_nanoseconds = 0;
+  // What a scan of the hidden units counts as, in sweeps; zero if the model has no such move.
+  size_t scan_sweeps = 0;
+  // Whether every statistic lies in [-1, 1] and adding statistics reads no parameter.
+  bool is_bounded = false;
+  // Whether a sweep may begin from the fields of slightly different parameters.
+  bool tolerates_stale_fields = false;
+  // False if it calls back into Python, which wants few, large batches on one thread.
+  bool is_native = true;
+
+  // True of narrow hidden layers, which gain the most. Untuned chains then always scan.
+  bool has_cheap_scan() const {
+    constexpr size_t most_sweeps = 20;
+    return scan_sweeps != 0 && scan_sweeps <= most_sweeps;
+  }
+};
+
 // Tempering and annealing follow the path p^beta base^(1 - beta), where the base has independent
 // units.
 class Model {
@@ -58,6 +82,7 @@ class Model {
   Buffer reference;   // The visible base fields and means, then whatever else is fitted to data.
 
   const std::vector<Block>& blocks() const { return blocks_; }
+  const Traits& traits() const { return traits_; }
   const Units& visible() const { return *visible_; }
   const float* visible_base() const { return reference.data(); }
   Rows make_rows(Coding coding) const {
@@ -84,7 +109,6 @@ class Model {
 
   // Fits the base and the centring offsets to rows of data, whose fields are then used up.
   virtual void fit_reference(Rows& anchors, Team& team);
-  virtual size_t n_sites() const { return visible_->sites; }  // Hidden ones too.
   virtual void draw_base(States& states, size_t row, Stream& stream) const;
   // The log partition function at beta 0, over the states that agree with a clamp, if there is one.
   virtual double base_log_partition(const float* clamp) const;
@@ -98,18 +122,6 @@ class Model {
   virtual bool is_normalisable() const { return true; }
   // Moves a model that cannot be normalised that share of the way to one that can.
   virtual void shrink(float /*share*/) {}
-  // Whether every statistic lies in [-1, 1] and adding statistics reads no parameter.
-  virtual bool is_bounded() const { return visible_->n_states != 0; }
-  // Whether a sweep may begin from the fields of slightly different parameters.
-  virtual bool tolerates_stale_fields() const { return false; }
-  // False if it calls back into Python, which wants few, large batches on one thread.
-  virtual bool is_native() const { return true; }
-  // A rough cost that depends on the shape alone. It sizes budgets and shares of work.
-  virtual double sweep_nanoseconds() const = 0;
-  // What a scan of the hidden units costs, in sweeps; zero if the model has no such move.
-  virtual size_t scan_sweeps() const { return 0; }
-  // True of narrow hidden layers, which gain the most. Untuned chains then always scan.
-  bool has_cheap_scan() const { return scan_sweeps() != 0 && scan_sweeps() <= 20; }
 
  protected:
   // Appends a block and returns its offset.
@@ -123,6 +135,7 @@ class Model {
   static size_t spaced(size_t width) { return padded(width) + row_padding; }
 
   std::unique_ptr<Units> visible_;
+  Traits traits_;
 
  private:
   size_t field_width_;

@@ -18,6 +18,18 @@ auto vector(const float* data, size_t size) {
   return Eigen::Map<const Eigen::VectorXf>(data, static_cast<Eigen::Index>(size));
 }
 
+Traits traits_of(const Units& visible, const Units& hidden) {
+  const auto rows = static_cast<double>(visible.width), width = static_cast<double>(hidden.width);
+  const double sweep_work = 60 + 0.7 * (rows + width) + 0.015 * rows * width;
+  const double scan_work = hidden.n_states == 2 ? width * (35 + 0.45 * rows) : 0;
+  return {.n_sites = visible.sites + hidden.sites,
+          .sweep_work = sweep_work,
+          .sweep_nanoseconds = 60 + 0.7 * (rows + width) + 0.015 * rows * width,
+          .scan_sweeps = static_cast<size_t>(std::ceil(scan_work / sweep_work)),
+          .is_bounded = visible.n_states != 0 && hidden.n_states != 0,
+          .tolerates_stale_fields = true};
+}
+
 }  // namespace
 
 Rbm::Rbm(const Layer& visible, const Layer& hidden)
@@ -31,11 +43,14 @@ Rbm::Rbm(const Layer& visible, const Layer& hidden)
       (visible_->learns_precision() && hidden_->learns_precision())) {
     throw std::invalid_argument("impossible pair of layers");
   }
+  traits_ = traits_of(*visible_, *hidden_);
   add_block("weights", visible_->width, hidden_->width);
   visible_bias_ = add_block("visible_bias", 0, visible_->width);
   hidden_bias_ = add_block("hidden_bias", 0, hidden_->width);
-  if (visible_->learns_precision()) log_precision_ = add_block("visible_log_precision", 0, visible_->width);
-  if (hidden_->learns_precision()) log_precision_ = add_block("hidden_log_precision", 0, hidden_->width);
+  if (visible_->learns_precision())
+    log_precision_ = add_block("visible_log_precision", 0, visible_->width);
+  if (hidden_->learns_precision())
+    log_precision_ = add_block("hidden_log_precision", 0, hidden_->width);
   allocate_blocks();
   reference.resize(hidden_base_ + 2 * spaced(hidden_->width));
 }
@@ -124,9 +139,11 @@ void Rbm::add_statistics(Rows& rows, size_t count, const float* weights, float* 
                          Team& team) const {
   const Reals fields = rows.fields.view(0, count);
   if (visible_->learns_precision()) {
-    visible_->add_precision_gradient(rows.visible.reals(0, count), false, weights, gradient + log_precision_);
+    visible_->add_precision_gradient(rows.visible.reals(0, count), false, weights,
+                                     gradient + log_precision_);
   }
-  if (hidden_->learns_precision()) hidden_->add_precision_gradient(fields, true, weights, gradient + log_precision_);
+  if (hidden_->learns_precision())
+    hidden_->add_precision_gradient(fields, true, weights, gradient + log_precision_);
   // Binary units can be taken a few columns at a time, as the products take them.
   const size_t tile = hidden_->is_binary() ? column_tile : fields.width;
   team.split(divide_up(fields.width, tile), 0.5 * static_cast<double>(count * fields.width),
@@ -191,7 +208,8 @@ void Rbm::uncentre(float* step, Team& /*team*/) const {
   simd::kernels().dot_rows(rows, hidden_means(), shifts.data());
   vector(step + visible_bias_, count) -= vector(shifts.data(), count);
   for (size_t i = 0; holds_means() && i < count; ++i) {
-    const float scale = std::exp(parameters[log_precision_ + i] / 2), growth = std::expm1(step[log_precision_ + i]);
+    const float scale = std::exp(parameters[log_precision_ + i] / 2),
+                growth = std::expm1(step[log_precision_ + i]);
     step[visible_bias_ + i] =
         scale * step[visible_bias_ + i] + growth * parameters[visible_bias_ + i];
     auto row = vector(rows[i], width);
@@ -242,19 +260,6 @@ void Rbm::add_exchanged(const Rbm& other, const float* from, float* to) const {
   if (log_precision_ == 0) return;
   const size_t n_precisions = blocks().back().width;
   vector(to + log_precision_, n_precisions) += vector(from + other.log_precision_, n_precisions);
-}
-
-size_t Rbm::scan_sweeps() const {
-  if (hidden_->n_states != 2) return 0;
-  const double unit_nanoseconds = 35 + 0.45 * static_cast<double>(visible_->width);
-  return static_cast<size_t>(
-      std::ceil(static_cast<double>(hidden_->width) * unit_nanoseconds / sweep_nanoseconds()));
-}
-
-double Rbm::sweep_nanoseconds() const {
-  const auto rows = static_cast<double>(visible_->width);
-  const auto width = static_cast<double>(hidden_->width);
-  return 60 + 0.7 * (rows + width) + 0.015 * rows * width;
 }
 
 }  // namespace tauboltz

@@ -44,17 +44,12 @@ class Rbm : public Model {
   void add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                       Team& team) const override;
   void fit_reference(Rows& anchors, Team& team) override;
-  size_t n_sites() const override { return visible_->sites + hidden_->sites; }
   double base_log_partition(const float* clamp) const override;
   void centre(float* gradient, Team& team) const override;
   void uncentre(float* step, Team& team) const override;
   void project() override;
   bool is_normalisable() const override;
   void shrink(float share) override;
-  bool is_bounded() const override { return Model::is_bounded() && hidden_->n_states != 0; }
-  bool tolerates_stale_fields() const override { return true; }
-  double sweep_nanoseconds() const override;
-  size_t scan_sweeps() const override;
 
  private:
   struct Marginal;

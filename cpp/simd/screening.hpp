@@ -43,7 +43,8 @@ inline void coarsen(ConstReals weights, float* spacings, float* errors, Reals ou
   const float steps = 32700 - static_cast<float>(depth) / 2;  // Rounding may add half a step each.
   for (size_t first = 0; first < weights.rows; first += 32) {
     for (size_t unit = first; unit < first + 32; ++unit) {
-      spacings[unit] = 1e-20F + (unit < weights.rows ? largest_sum(weights[unit], depth) / steps : 0);
+      spacings[unit] =
+          1e-20F + (unit < weights.rows ? largest_sum(weights[unit], depth) / steps : 0);
     }
     for (size_t unit = first; unit < first + 16; unit += lanes) {
       Rounding round_low{1 / load(spacings + unit)}, round_high{1 / load(spacings + unit + 16)};

@@ -71,8 +71,8 @@ size_t Trainer::estimate(const Feed& feed, size_t index, size_t first_row, Strea
   if (anchors_.size() == 0) throw std::invalid_argument("the trainer has no anchor rows");
   stream = stream.child(updates_);
   model_->prepare();
-  const bool uses_reference =
-      rule_.centred || estimator_->uses_base() || feed.table.has_gaps || !model_->is_native();
+  const bool uses_reference = rule_.centred || estimator_->uses_base() || feed.table.has_gaps ||
+                              !model_->traits().is_native;
   if (uses_reference && updates_ >= next_calibration_) {
     const Buffer before = model_->reference;
     try {
@@ -148,7 +148,7 @@ const Buffer& Trainer::gradient(const Feed& feed, Stream stream, const Cluster& 
 // Plain SGD lets the gradient product write straight into the parameters.
 bool Trainer::step_in_place(double rate, const Cluster& cluster, Team& team) {
   const bool is_plain = optimizer_->is_plain() && !rule_.centred && rule_.l1 == 0 && rule_.l2 == 0;
-  if (!is_plain || cluster.size > 1 || !model_->is_bounded() ||
+  if (!is_plain || cluster.size > 1 || !model_->traits().is_bounded ||
       !(rate * std::max(accumulator_.waiting_mass(), 1.0) < largest_step)) {
     return false;
   }

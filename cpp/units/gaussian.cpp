@@ -56,7 +56,7 @@ class Gaussian : public Units {
     }
   }
   void add_precision_gradient(ConstReals values, bool are_fields, const float* weights,
-                          float* gradient) const override {
+                              float* gradient) const override {
     // Under a field f, the mean of precision x^2 is variance f^2 + 1.
     const Buffer& scales = are_fields ? variances_ : precisions_;
     const float noise = are_fields ? 1 : 0;

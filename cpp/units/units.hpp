@@ -52,7 +52,7 @@ class Units {
   virtual void set_log_precisions(const float* /*log_precisions*/) {}
   // Adds the weighted gradient of the log measure, at states or averaged under fields.
   virtual void add_precision_gradient(ConstReals /*values*/, bool /*are_fields*/,
-                                  const float* /*weights*/, float* /*gradient*/) const {}
+                                      const float* /*weights*/, float* /*gradient*/) const {}
 
   virtual double site_log_probability(const float* fields, size_t site, float value) const;
 

@@ -12,13 +12,13 @@ from tauboltz import _checks, _engine
 
 MAX_CHAINS = 2**24
 MAX_RUNGS = 1024
-BUDGET_NANOSECONDS = 1e7
+BUDGET_WORK = 1e7  # In nanoseconds of a nominal core.
 LEAST_BUDGET = 2000
 
 
 def default_budget(model: _engine.Model) -> int:
     """Return the sweeps that one core makes in about 10 ms, judged from the shape alone."""
-    return max(round(BUDGET_NANOSECONDS / model.sweep_nanoseconds()), LEAST_BUDGET)
+    return max(round(BUDGET_WORK / model.sweep_work()), LEAST_BUDGET)
 
 
 @dataclass(frozen=True)

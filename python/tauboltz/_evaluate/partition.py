@@ -9,7 +9,7 @@ from scipy.special import logsumexp, softmax
 from tauboltz import _engine
 from tauboltz._context import Context
 from tauboltz._models.encoding import Encoded
-from tauboltz._models.sampling import can_enumerate, path, step_nanoseconds
+from tauboltz._models.sampling import can_enumerate, path, step_work
 from tauboltz._types import Doubles, Floats
 
 N_CHAINS = 256
@@ -58,7 +58,7 @@ def annealed(
     """Anneal in `n_steps`, or else with more and more work until it is good or the time is used."""
     if n_steps is not None:
         return _anneal_both_ways(engine, data, n_steps, context)
-    chain_steps = seconds * 1e9 / step_nanoseconds(engine)
+    chain_steps = seconds * 1e9 / step_work(engine)
     if engine.cheap_scan_sweeps():
         return _with_scans(engine, data, chain_steps, context)
     most_steps = int(

@@ -25,12 +25,12 @@ GAP_BURN_IN, GAP_DRAWS = 20, 200
 
 def can_enumerate(engine: _engine.Model, log2_states: float, seconds: float) -> bool:
     """Return whether one core would sum over that many states in about that time."""
-    return log2_states <= min(32, math.log2(2e9 * seconds / engine.sweep_nanoseconds()))
+    return log2_states <= min(32, math.log2(2e9 * seconds / engine.sweep_work()))
 
 
-def step_nanoseconds(engine: _engine.Model) -> float:
+def step_work(engine: _engine.Model) -> float:
     """Return about what one step of annealing costs for one chain."""
-    return engine.sweep_nanoseconds() * (1 + engine.cheap_scan_sweeps())
+    return engine.sweep_work() * (1 + engine.cheap_scan_sweeps())
 
 
 def path(n_steps: int) -> Floats:
@@ -127,7 +127,7 @@ def _anneal(
     engine: _engine.Model, n_samples: int, clamps: Floats | None, context: Context
 ) -> Floats:
     # Annealing starves the modes that are slow to enter, so most steps are at the model itself.
-    n_steps = int(np.clip(1e9 / (n_samples * step_nanoseconds(engine)), 100, 300))
+    n_steps = int(np.clip(1e9 / (n_samples * step_work(engine)), 100, 300))
     betas = np.concatenate([path(n_steps), np.ones(2 * n_steps, np.float32)])
     return _engine.anneal(engine, betas, n_samples, None, clamps, context.local_call())[1]
 

@@ -55,19 +55,20 @@ class Tuner {
   struct Moves {
     double rungs = 4;  // Tried first, since one rung can take for ever to fail.
     double scans = 0;
-    double cost = 4;   // Sweeps a step.
-    double reach = 1;  // Steps within which nearly all pairs meet.
+    double cost = 4;           // Sweeps a step.
+    double meeting_steps = 1;  // Within which nearly all pairs meet.
   };
   struct State {
     Moves moves;
     double feasible = 1;
-    double debt = 0;          // Sweeps still to be made before the next pilot.
-    double steps_apart = 10;  // The mean over the last update's pairs.
+    double sweeps_to_pilot = 0;  // Still to be made before the next.
+    double steps_apart = 10;     // The mean over the last update's pairs.
     double updates = 0, last_pilot = 0;
-  };
 
-  // A checkpoint holds the state as so many numbers, in this order.
-  static constexpr size_t state_size = 9;
+    // The checkpoint's "tuner" entry. A new member needs an entry of its own.
+    static constexpr size_t n_saved = 9;
+    std::array<double*, n_saved> saved_numbers();
+  };
 
   Plan plan_for(const Moves& moves) const;
   std::vector<Moves> candidates(const Model& model) const;

@@ -7,6 +7,10 @@
 namespace tauboltz {
 namespace {
 
+// The lag for gaps is a running mean, which only a cap on the pairs' steps bounds.
+constexpr double first_gap_lag = 8, gap_lag_per_step_apart = 2.5;
+constexpr double gap_lag_memory = 0.8, gap_lag_news = 0.2;
+
 class Unbiased : public Estimator {
  public:
   Unbiased(UnbiasedSettings settings, std::unique_ptr<Estimator> fallback)
@@ -53,7 +57,8 @@ class Unbiased : public Estimator {
       chains_.commit();
     }
     if (stats.gap_pairs > 0) {
-      gap_lag_ = std::max(0.8 * gap_lag_ + 0.2 * 2.5 * stats.gap_steps / stats.gap_pairs, 1.0);
+      const double news = gap_lag_news * gap_lag_per_step_apart * stats.gap_steps / stats.gap_pairs;
+      gap_lag_ = std::max(gap_lag_memory * gap_lag_ + news, 1.0);
     }
     tuner_.observe(stats);
   }
@@ -76,7 +81,7 @@ class Unbiased : public Estimator {
   Tuner tuner_;
   std::unique_ptr<Estimator> fallback_;
   ChainStore chains_{"pairs"};
-  double gap_lag_ = 8;
+  double gap_lag_ = first_gap_lag;
 };
 
 }  // namespace

@@ -13,6 +13,9 @@ namespace tauboltz {
 constexpr size_t divide_up(size_t n, size_t step) { return (n + step - 1) / step; }
 constexpr size_t padded(size_t width) { return divide_up(width, row_padding) * row_padding; }
 
+// Room for a vector that kernels may read past the end of.
+constexpr size_t spaced(size_t width) { return padded(width) + row_padding; }
+
 // Rows a large power of two apart would share cache sets, so those get one more line.
 constexpr size_t stride_for(size_t width) {
   return padded(width) + (padded(width) % 128 == 0 ? row_padding : 0);

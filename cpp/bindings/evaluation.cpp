@@ -174,7 +174,7 @@ void bind_evaluation(py::module_& module) {
   module.def("exact_log_partition", &exact_log_partition);
   module.def("exact_sample", &exact_sample);
   module.def("base_log_partition", [](const Model& model, const Clamps& clamp) {
-    return model.base_log_partition(checked(clamp, model, 1).data);
+    return model.path().log_partition(model.base.data(), checked(clamp, model, 1).data);
   });
   module.def("calibrate", &calibrate_to);
   module.def("calibrate_to_fields", &calibrate_to_fields);

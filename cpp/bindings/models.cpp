@@ -68,7 +68,7 @@ void bind_models(py::module_& module) {
              const auto& model = self.cast<const Model&>();
              return views_of_blocks(model, model.parameters.data(), self);
            })
-      .def("clear_base", [](Rbm& model) { std::ranges::fill(model.reference, 0.0F); })
+      .def("clear_base", [](Rbm& model) { std::ranges::fill(model.base, 0.0F); })
       .def("prepare", &Model::prepare)
       .def("is_normalisable", &Model::is_normalisable)
       .def("cheap_scan_sweeps",

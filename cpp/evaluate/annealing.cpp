@@ -32,8 +32,8 @@ void anneal(const Annealing& task, const Model& model, Chains& chains, Team& tea
   for (size_t step = 0; step < task.betas.size(); ++step) {
     team.poll();
     std::ranges::fill(next, task.betas[step]);
-    model.log_weight_changes(chains.rows, chains.size, chains.betas.data(), next.data(), scratch,
-                             gains.data());
+    model.path().log_weight_changes(chains.rows, chains.size, chains.bases(), chains.betas.data(),
+                                    next.data(), scratch, gains.data());
     std::swap(chains.betas, next);
     for (size_t row = 0; row < chains.size; ++row) totals[row] += gains[row];
     kernel->sweep(chains, team);

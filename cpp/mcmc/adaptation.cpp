@@ -27,12 +27,14 @@ bool replace_forbidden(const EnergyModel& model, Rows& rows) {
 // Fits the base to the rows. Returns whether it moved by no more than their noise could explain.
 bool refit(EnergyModel& model, Rows& rows, Team& team) {
   const size_t sites = model.visible().sites;
-  const std::vector means(model.base_means(), model.base_means() + sites);
-  const std::vector deviations(model.base_deviations(), model.base_deviations() + sites);
-  model.fit_reference(rows, team);
+  const GaussianPath& path = model.gaussian();
+  const Buffer earlier = model.base;
+  model.fit_to(rows, team);
+  const float *before = earlier.data(), *after = model.base.data();
   for (size_t site = 0; site < sites; ++site) {
-    const float shift = (model.base_means()[site] - means[site]) / deviations[site];
-    const float growth = std::log(model.base_deviations()[site] / deviations[site]);
+    const float deviation = path.deviations(before)[site];
+    const float shift = (path.means(after)[site] - path.means(before)[site]) / deviation;
+    const float growth = std::log(path.deviations(after)[site] / deviation);
     if (!(std::abs(shift) < 0.6F && std::abs(growth) < 0.4F)) return false;
   }
   return true;
@@ -62,8 +64,8 @@ Rows tune_step_size(EnergyModel& model, const Rows& anchors, Stream stream, Team
     const double error = kernel.acceptance() - target;
     turns += error * last_error < 0 ? 1 : 0;
     last_error = error;
-    const double size = model.step_size() * std::exp(2 * error / static_cast<double>(turns + 1));
-    model.set_step_size(static_cast<float>(std::clamp(size, 1e-7, 1e4)));
+    const double size = model.step_size * std::exp(2 * error / static_cast<double>(turns + 1));
+    model.step_size = static_cast<float>(std::clamp(size, 1e-7, 1e4));
   }
   return chains.rows;
 }
@@ -80,7 +82,8 @@ bool locate_mass(EnergyModel& model, Stream stream, Team& team) {
     if (!replace_forbidden(model, rows)) continue;
     calm = refit(model, rows, team) ? calm + 1 : 0;
     if (calm == enough_calm_rounds) return true;
-    const std::span deviations(model.base_deviations(), model.visible().sites);
+    const std::span deviations(model.gaussian().deviations(model.base.data()),
+                               model.visible().sites);
     if (std::ranges::max(deviations) > widest) break;
   }
   return false;

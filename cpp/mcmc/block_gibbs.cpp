@@ -8,8 +8,8 @@
 namespace tauboltz {
 namespace {
 
-void temper(const Chains& chains, Reals fields, const float* base) {
-  if (chains.is_tempered) simd::kernels().temper(fields, chains.betas.data(), base, fields);
+void temper_layer(const Chains& chains, Reals fields, size_t offset) {
+  if (chains.is_tempered) temper(fields, chains.betas.data(), chains.bases(), offset, fields);
 }
 
 // Two chains that agree on one layer go on to agree on everything. Returns whether any are left.
@@ -91,7 +91,7 @@ void BlockGibbs::draw_hidden(Chains& chains, Team& team) {
     }
     compute_hidden_fields(chains, team);
   }
-  temper(chains, fields, model_.hidden_base());
+  temper_layer(chains, fields, model_.hidden_offset());
   draw_layer(model_.hidden(), fields, chains, hidden_, team);
 }
 
@@ -108,7 +108,7 @@ void BlockGibbs::draw_visible(Chains& chains, Team& team) {
   } else {
     model_.compute_visible_fields(hidden_, fields, team);
   }
-  temper(chains, fields, model_.visible_base());
+  temper_layer(chains, fields, 0);
   if (chains.scans) scan_.run(chains, hidden_, fields);
   if (!chains.clamps.empty()) blank_clamped(visible, chains, fields);
   draw_layer(visible, fields, chains, chains.rows.visible, team);

@@ -28,6 +28,7 @@ void Chains::reset(std::span<const size_t> new_ids, std::span<const float> ladde
   std::iota(tags.begin(), tags.begin() + static_cast<std::ptrdiff_t>(n_tags), 0);
   for (size_t first = 0; first < room; first += size) std::ranges::copy(new_ids, &ids[first]);
   clamps.clear();
+  own_bases.clear();
   betas.resize(n_tags);
   std::ranges::fill(betas, ladder[0]);
   for (size_t rung = 0, step = rungs; rung < step; ++rung) {
@@ -54,6 +55,8 @@ void Chains::take(const Chains& source, std::span<const size_t> order, size_t pa
   betas.assign(source.betas.data(), source.betas.data() + n_rows());
   clamps.resize(source.clamps.empty() ? 0 : size);
   if (!clamps.empty()) gather(clamps.data(), source.clamps.data(), 1, order);
+  own_bases.resize(source.own_bases.empty() ? 0 : n_rows());
+  if (!own_bases.empty()) gather(own_bases.data(), source.own_bases.data(), rungs, order);
   is_spent.assign(n_pairs, 0);
 }
 

@@ -13,9 +13,11 @@ namespace tauboltz {
 // the streams of its leading chain. The pairs are in the order of their ids, and so are the
 // singles.
 struct Chains {
-  explicit Chains(const Model& model) : rows(model.make_rows()) {}
+  explicit Chains(const Model& model) : rows(model.make_rows()), common_base(model.base.data()) {}
 
   Rows rows;
+  const float* common_base;
+  std::vector<const float*> own_bases;  // One a row, or empty.
   size_t size = 0, n_pairs = 0, rungs = 1;
   bool is_tempered = false;     // If not, every beta is 1.
   bool scans = false;           // Whether each sweep includes the model's scan, if it has one.
@@ -35,6 +37,7 @@ struct Chains {
   size_t n_rows() const { return size * rungs; }
   size_t n_paired_rows() const { return 2 * n_pairs * rungs; }
   bool lags(size_t row) const { return row < n_paired_rows() && row / rungs % 2 == 1; }
+  Bases bases() const { return {common_base, own_bases.empty() ? nullptr : own_bases.data()}; }
   const float* clamp(size_t row) const { return clamps.empty() ? nullptr : clamps[row / rungs]; }
 
   bool has_met(size_t pair) const {

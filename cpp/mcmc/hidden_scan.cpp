@@ -28,9 +28,10 @@ void HiddenScan::run(Chains& chains, States& hidden, Reals visible_fields) {
                                flipped);
     model_.visible().log_partition(flipped, proposed_.data());
 
-    const float own_bias = weights.to_hidden.bias[unit], base = model_.hidden_base()[unit];
+    const float own_bias = weights.to_hidden.bias[unit];
     // The unit is high if the logistic noise is below its log odds.
     const auto decide = [&](size_t row, double noise) {
+      const float base = chains.bases()[row][model_.hidden_offset() + unit];
       const float change = changes_[row], bias = base + chains.betas[row] * (own_bias - base);
       const double gain = proposed_[row] - present_[row] + change * bias;
       if (!((change > 0 ? noise : -noise) < gain)) return;

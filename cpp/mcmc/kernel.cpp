@@ -19,7 +19,7 @@ std::unique_ptr<Kernel> make_kernel(const Model& model) {
 }
 
 void calibrate(Model& model, Rows& anchors, Stream stream, Team& team) {
-  model.fit_reference(anchors, team);
+  model.fit_to(anchors, team);
   if (auto* general = dynamic_cast<EnergyModel*>(&model)) {
     tune_step_size(*general, anchors, stream, team);
   }

@@ -51,9 +51,11 @@ Metropolis::Metropolis(const EnergyModel& model)
 void Metropolis::aim(const Chains& chains, size_t row, const Rows& from, size_t place,
                      Gaussian& law) const {
   const float *state = from.visible.values(place), *gradient = from.fields[place];
-  const float *means = model_.base_means(), *deviations = model_.base_deviations();
+  const float* base = chains.bases()[row];
+  const float *means = model_.gaussian().means(base),
+              *deviations = model_.gaussian().deviations(base);
   const float* clamp = chains.clamp(row);
-  const double beta = chains.betas[row], cold = model_.step_size(), hot = base_step_size_;
+  const double beta = chains.betas[row], cold = model_.step_size, hot = base_step_size_;
   // Precisions add along the path. At its end the base itself is proposed, and pairs meet at once.
   const double step =
       beta == 0 ? 1 : 1 / std::sqrt(beta / (cold * cold) + (1 - beta) / (hot * hot));
@@ -98,7 +100,7 @@ Metropolis::Move Metropolis::record(const Gaussian& law, bool is_new_point, doub
 // Proposes for a single row, or for a leading row and its partner, whose tests share a uniform.
 void Metropolis::propose(Chains& chains, size_t row) {
   Stream& stream = chains.streams[row];
-  model_.Model::draw_base(normals_, 0, stream);
+  model_.path().Path::draw(chains.bases()[row], normals_, 0, stream);
   std::copy_n(normals_.values(0), noise_.size(), noise_.begin());
   const double for_test = std::log(stream.uniform()), for_coupling = stream.uniform();
   aim(chains, row, chains.rows, row, leading_);
@@ -120,7 +122,9 @@ double Metropolis::log_acceptance(const Chains& chains, size_t row) {
   double gain = beta * (model_.energy(chains.rows, row) - model_.energy(proposals_, move.proposal));
   if (beta < 1) {
     const float* proposed = proposals_.visible.values(move.proposal);
-    gain += (1 - beta) * (model_.base_log_density(proposed) - model_.base_log_density(state));
+    const float* base = chains.bases()[row];
+    const GaussianPath& path = model_.gaussian();
+    gain += (1 - beta) * (path.log_density(base, proposed) - path.log_density(base, state));
   }
   if (!model_.has_gradient()) return gain;
   aim(chains, row, proposals_, move.proposal, leading_);

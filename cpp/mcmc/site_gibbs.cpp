@@ -24,7 +24,7 @@ void draw_thresholds(Stream& stream, float* thresholds, size_t width) {
 void SiteGibbs::scan(Chains& chains, size_t row, const float* thresholds) const {
   const Units& units = model_.visible();
   const float down = units.value_of_state(0), gap = 1 - down, beta = chains.betas[row];
-  const float *base = model_.visible_base(), *clamp = chains.clamp(row);
+  const float *base = chains.bases()[row], *clamp = chains.clamp(row);
   States& states = chains.rows.visible;
   float* fields = chains.rows.fields[row];
   for (size_t site = 0; site < units.width; ++site) {

@@ -23,8 +23,8 @@ void Exchanger::exchange(Chains& chains, size_t round) {
       std::swap(proposed_betas_[row], proposed_betas_[row + 1]);
     }
   }
-  model_.log_weight_changes(chains.rows, count, chains.betas.data(), proposed_betas_.data(),
-                            scratch_, gains_.data());
+  model_.path().log_weight_changes(chains.rows, count, chains.bases(), chains.betas.data(),
+                                   proposed_betas_.data(), scratch_, gains_.data());
 
   const auto propose = [&](size_t row, double uniform) {
     const double gain = gains_[row] + gains_[row + 1];

@@ -7,6 +7,25 @@
 #include "models/products.hpp"
 
 namespace tauboltz {
+namespace {
+
+class BoltzmannPath : public Path {
+ public:
+  explicit BoltzmannPath(const Boltzmann& model)
+      : Path(model.visible(), spaced(model.visible().width)), model_(model) {}
+
+  void log_weight_changes(const Rows& rows, size_t count, Bases bases, const float* from,
+                          const float* to, Matrix& /*scratch*/, double* out) const override {
+    for (size_t row = 0; row < count; ++row) {
+      out[row] = (double{to[row]} - from[row]) * model_.log_ratio(rows, row, bases[row]);
+    }
+  }
+
+ private:
+  const Boltzmann& model_;
+};
+
+}  // namespace
 
 Boltzmann::Boltzmann(const std::string& kind, size_t sites)
     : Model(make_units(kind, sites, 0), sites), zeros_(spaced(sites)) {
@@ -21,6 +40,7 @@ Boltzmann::Boltzmann(const std::string& kind, size_t sites)
   add_block("couplings", sites, sites);
   bias_ = add_block("visible_bias", 0, sites);
   allocate_blocks();
+  set_path(std::make_unique<BoltzmannPath>(*this));
 }
 
 void Boltzmann::add_couplings(size_t site, float scale, size_t first, float* fields) const {
@@ -49,13 +69,6 @@ void Boltzmann::log_weights(const Rows& rows, size_t count, double* out) const {
   for (size_t row = 0; row < count; ++row) out[row] = log_ratio(rows, row, zeros_.data());
 }
 
-void Boltzmann::log_weight_changes(const Rows& rows, size_t count, const float* from,
-                                   const float* to, Matrix& /*scratch*/, double* out) const {
-  for (size_t row = 0; row < count; ++row) {
-    out[row] = (double{to[row]} - from[row]) * log_ratio(rows, row, visible_base());
-  }
-}
-
 void Boltzmann::add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                                Team& team) const {
   const size_t width = visible_->width;
@@ -70,7 +83,7 @@ void Boltzmann::add_statistics(Rows& rows, size_t count, const float* weights, f
 
 // With the means m taken off the units, the couplings stay and the biases become b + J m.
 void Boltzmann::centre(float* gradient, Team& /*team*/) const {
-  const float *means = visible_means(), *bias = gradient + bias_;
+  const float* bias = gradient + bias_;
   const size_t width = visible_->width;
   for (size_t i = 0; i < width; ++i) {
     float* row = gradient + i * stride();
@@ -83,7 +96,7 @@ void Boltzmann::centre(float* gradient, Team& /*team*/) const {
 void Boltzmann::uncentre(float* step, Team& /*team*/) const {
   for (size_t i = 0; i < visible_->width; ++i) {
     const float* row = step + i * stride();
-    step[bias_ + i] -= std::transform_reduce(row, row + visible_->width, visible_means(), 0.0F);
+    step[bias_ + i] -= std::transform_reduce(row, row + visible_->width, means.data(), 0.0F);
   }
 }
 

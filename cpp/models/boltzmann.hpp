@@ -14,12 +14,12 @@ class Boltzmann : public Model {
 
   // fields += scale x the couplings of `site`, for the sites from `first` on.
   void add_couplings(size_t site, float scale, size_t first, float* fields) const;
+  // The log weight of a row, less that under independent units with the fields `base`.
+  double log_ratio(const Rows& rows, size_t row, const float* base) const;
 
   void compute_fields(Rows& rows, size_t first, size_t count, Team& team) const override;
   void change(Rows& rows, size_t row, size_t site, float value, Team& team) const override;
   void log_weights(const Rows& rows, size_t count, double* out) const override;
-  void log_weight_changes(const Rows& rows, size_t count, const float* from, const float* to,
-                          Matrix& scratch, double* out) const override;
   void add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                       Team& team) const override;
   void centre(float* gradient, Team& team) const override;
@@ -27,8 +27,6 @@ class Boltzmann : public Model {
   void project() override;
 
  private:
-  // The log weight of a row, less that under independent units with the fields `base`.
-  double log_ratio(const Rows& rows, size_t row, const float* base) const;
   size_t stride() const { return blocks().front().stride; }
 
   size_t bias_ = 0;  // An offset.

@@ -4,12 +4,13 @@
 #include <functional>
 #include <span>
 
+#include "models/gaussian_path.hpp"
 #include "models/model.hpp"
 
 namespace tauboltz {
 
 // A row's fields are the energy's gradient, if there is one, and then the energy as the sum of two
-// floats. The base is a Gaussian with independent sites.
+// floats.
 class EnergyModel : public Model {
  public:
   // Each takes a batch of states, and is called only from the thread that called the engine.
@@ -38,32 +39,23 @@ class EnergyModel : public Model {
     return static_cast<double>(parts[0]) + parts[1];
   }
   bool allows(const Rows& rows, size_t row) const { return energy(rows, row) < forbidden; }
-  const float* base_means() const { return visible_means(); }
-  const float* base_deviations() const { return &reference[deviations_]; }
-  // Of the sites that are not NaN.
-  double base_log_density(const float* values) const;
+  const GaussianPath& gaussian() const { return static_cast<const GaussianPath&>(path()); }
 
   // The spread of a proposal at beta 1, in the base's deviations.
-  float step_size() const { return reference.back(); }
-  void set_step_size(float size) { reference.back() = size; }
+  float step_size = 0.5F;
 
   void compute_fields(Rows& rows, size_t first, size_t count, Team& team) const override;
   void log_weights(const Rows& rows, size_t count, double* out) const override;
-  void log_weight_changes(const Rows& rows, size_t count, const float* from, const float* to,
-                          Matrix& scratch, double* out) const override;
   void add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                       Team& team) const override;
-  void fit_reference(Rows& anchors, Team& team) override;
-  void draw_base(States& states, size_t row, Stream& stream) const override;
-  double base_log_partition(const float* clamp) const override;
+  void fit_to(Rows& anchors, Team& team) override;
+  std::vector<std::span<float>> fitted() override { return {base, {&step_size, 1}}; }
 
  private:
   std::span<const float> values() const { return {parameters.data(), blocks().front().width}; }
-  void set_base(size_t site, double mean, double deviation);
 
   Functions functions_;
   size_t gradient_width_;
-  size_t deviations_, log_normalisers_;  // Offsets in the reference.
 };
 
 }  // namespace tauboltz

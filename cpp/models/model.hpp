@@ -4,36 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "base/team.hpp"
-#include "units/units.hpp"
+#include "models/path.hpp"
 
 namespace tauboltz {
-
-// Visible states, each with whatever the model computes from it: for an RBM, the hidden fields.
-struct Rows {
-  States visible;
-  Matrix fields;
-  States transposed;  // Scratch space of the gradient product.
-
-  size_t size() const { return visible.rows(); }
-  void resize(size_t rows) {
-    visible.resize(rows);
-    fields.resize(rows);
-  }
-  void copy(size_t to, const Rows& source, size_t from, size_t count = 1) {
-    visible.copy(to, source.visible, from, count);
-    fields.copy(to, source.fields, from, count);
-  }
-  // Takes runs of `run` rows in this order, and puts them from row `to` on.
-  void gather(size_t to, const Rows& source, std::span<const size_t> order, size_t run = 1) {
-    tauboltz::gather(visible.values(to), source.visible.values(0), run * visible.stride(), order);
-    tauboltz::gather(fields[to], source.fields[0], run * fields.stride(), order);
-  }
-  void swap(size_t a, size_t b, size_t count = 1) {
-    visible.swap(a, b, count);
-    std::swap_ranges(fields[a], fields[a + count], fields[b]);
-  }
-};
 
 // What is known of a run beforehand.
 struct Sweeps {
@@ -65,8 +38,6 @@ struct Traits {
   }
 };
 
-// Tempering and annealing follow the path p^beta base^(1 - beta), where the base has independent
-// units.
 class Model {
  public:
   // A named array within the parameters, or within a gradient.
@@ -79,12 +50,13 @@ class Model {
   virtual ~Model() = default;
 
   Buffer parameters;  // Padding stays zero. Penalties apply to the first block.
-  Buffer reference;   // The visible base fields and means, then whatever else is fitted to data.
+  Buffer base;        // Where the path starts, for chains that have no base of their own.
+  Buffer means;       // Of the units on the data, laid out as a base is. Steps are centred on them.
 
   const std::vector<Block>& blocks() const { return blocks_; }
   const Traits& traits() const { return traits_; }
   const Units& visible() const { return *visible_; }
-  const float* visible_base() const { return reference.data(); }
+  const Path& path() const { return *path_; }
   Rows make_rows(Coding coding) const {
     return {States(coding, 0, visible_->width), Matrix(0, field_width_), {}};
   }
@@ -100,18 +72,17 @@ class Model {
 
   // Minus the free energy of the first `count` rows.
   virtual void log_weights(const Rows& rows, size_t count, double* out) const = 0;
-  // How much each row's log weight gains as its beta goes from one value to another.
-  virtual void log_weight_changes(const Rows& rows, size_t count, const float* from,
-                                  const float* to, Matrix& scratch, double* out) const = 0;
   // gradient += the weighted gradients of the log weights. The rows' fields are used up.
   virtual void add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                               Team& team) const = 0;
 
-  // Fits the base and the centring offsets to rows of data, whose fields are then used up.
-  virtual void fit_reference(Rows& anchors, Team& team);
-  virtual void draw_base(States& states, size_t row, Stream& stream) const;
-  // The log partition function at beta 0, over the states that agree with a clamp, if there is one.
-  virtual double base_log_partition(const float* clamp) const;
+  void draw_base(States& states, size_t row, Stream& stream) const {
+    path_->draw(base.data(), states, row, stream);
+  }
+  // Fits the means and the base to rows of data, whose fields are then used up.
+  virtual void fit_to(Rows& anchors, Team& team);
+  // All that has been fitted, in the order of a checkpoint.
+  virtual std::vector<std::span<float>> fitted() { return {base, means}; }
 
   // A gradient into centred coordinates, and a step in those coordinates back again.
   virtual void centre(float* /*gradient*/, Team& /*team*/) const {}
@@ -128,17 +99,16 @@ class Model {
   size_t add_block(const std::string& name, size_t rows, size_t width);
   // After the last block, so that large weights are not copied.
   void allocate_blocks() { parameters.resize(blocks_size_); }
-  // Base fields for a layer that has these means over `n_rows` rows.
-  void fit_base(const Units& units, const float* means, size_t n_rows, float* fields) const;
-  const float* visible_means() const { return reference.data() + spaced(visible_->width); }
-  // Room for a vector that kernels may read past the end of.
-  static size_t spaced(size_t width) { return padded(width) + row_padding; }
+  void set_path(std::unique_ptr<Path> path);
+  // Adds the weighted means of the units given each row, and uses up the rows' fields.
+  virtual void add_means(Rows& rows, const float* weights, float* total, Team& team) const;
 
   std::unique_ptr<Units> visible_;
   Traits traits_;
 
  private:
   size_t field_width_;
+  std::unique_ptr<Path> path_;
   std::vector<Block> blocks_;
   size_t blocks_size_ = 0;
 };

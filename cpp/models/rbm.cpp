@@ -37,7 +37,6 @@ Rbm::Rbm(const Layer& visible, const Layer& hidden)
             hidden.sites * (hidden.kind == "potts" ? hidden.n_states : 1)),
       layers_{visible, hidden},
       hidden_(make_units(hidden.kind, hidden.sites, hidden.n_states)),
-      hidden_base_(reference.size()),
       zeros_(spaced(std::max(visible_->width, hidden_->width))) {
   if (visible_->width > (size_t{1} << 34U) / hidden_->width ||
       (visible_->learns_precision() && hidden_->learns_precision())) {
@@ -52,7 +51,7 @@ Rbm::Rbm(const Layer& visible, const Layer& hidden)
   if (hidden_->learns_precision())
     log_precision_ = add_block("hidden_log_precision", 0, hidden_->width);
   allocate_blocks();
-  reference.resize(hidden_base_ + 2 * spaced(hidden_->width));
+  set_path(make_path(*this));
 }
 
 void Rbm::prepare() {
@@ -117,24 +116,6 @@ void Rbm::log_weights(const Rows& rows, size_t count, double* out) const {
   visible_->add_log_measure(rows.visible.reals(0, count), out);
 }
 
-void Rbm::log_weight_changes(const Rows& rows, size_t count, const float* from, const float* to,
-                             Matrix& scratch, double* out) const {
-  constexpr size_t block = 64;
-  scratch.resize(2 * block);
-  std::array<double, 2 * block> partitions;
-  for (size_t first = 0; first < count; first += block) {
-    const size_t n = std::min(block, count - first);
-    const ConstReals fields = rows.fields.view(first, n);
-    simd::kernels().temper(fields, from + first, hidden_base(), scratch.view(0, n));
-    simd::kernels().temper(fields, to + first, hidden_base(), scratch.view(n, n));
-    hidden_->log_partition(scratch.view(0, 2 * n), partitions.data());
-    for (size_t i = 0, row = first; i < n; ++i, ++row) {
-      const double slope = dot(rows.visible, row, &parameters[visible_bias_], visible_base());
-      out[row] = partitions[n + i] - partitions[i] + (double{to[row]} - from[row]) * slope;
-    }
-  }
-}
-
 void Rbm::add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                          Team& team) const {
   const Reals fields = rows.fields.view(0, count);
@@ -157,22 +138,19 @@ void Rbm::add_statistics(Rows& rows, size_t count, const float* weights, float* 
   add_outer_products(rows, fields, {gradient, stride(), visible_->width, fields.width}, team);
 }
 
-void Rbm::fit_reference(Rows& anchors, Team& team) {
-  Model::fit_reference(anchors, team);
-  const size_t count = anchors.size();
-  const std::vector<float> weights(count, 1 / static_cast<float>(count));
-  compute_fields(anchors, 0, count, team);
-  hidden_->mean(anchors.fields.view(0, count), weights.data());
-  float* means = &reference[hidden_base_ + spaced(hidden_->width)];
-  std::fill_n(means, hidden_->width, 0.0F);
-  simd::kernels().sum_reals(anchors.fields.view(0, count), nullptr, means);
-  fit_base(*hidden_, means, count, &reference[hidden_base_]);
+void Rbm::add_means(Rows& rows, const float* weights, float* total, Team& team) const {
+  Model::add_means(rows, weights, total, team);
+  const Reals fields = rows.fields.view(0, rows.size());
+  compute_fields(rows, 0, rows.size(), team);
+  hidden_->mean(fields, weights);
+  simd::kernels().sum_reals(fields, nullptr, total + hidden_offset());
 }
 
-double Rbm::base_log_partition(const float* clamp) const {
-  double hidden_part = 0;
-  hidden_->log_partition({hidden_base(), 0, 1, hidden_->width}, &hidden_part);
-  return Model::base_log_partition(clamp) + hidden_part;
+std::vector<std::span<float>> Rbm::fitted() {
+  const std::span fields(base), centres(means);
+  const size_t offset = hidden_offset();
+  return {fields.first(offset), centres.first(offset), fields.subspan(offset),
+          centres.subspan(offset)};
 }
 
 // With the means m and l taken off the two layers, the weights stay and the biases become

@@ -19,7 +19,9 @@ class Rbm : public Model {
   Rbm(const Layer& visible, const Layer& hidden);
 
   const Units& hidden() const { return *hidden_; }
-  const float* hidden_base() const { return reference.data() + hidden_base_; }
+  const float* visible_bias() const { return &parameters[visible_bias_]; }
+  // Where the hidden layer's fields start in a base.
+  size_t hidden_offset() const { return spaced(visible_->width); }
   void compute_visible_fields(const States& hidden, Reals out, Team& team) const;
   const SweepWeights& sweep_weights() const { return sweep_weights_; }  // For long runs only.
   const CoarseWeights& coarse_to_hidden() const { return coarse_to_hidden_; }  // For plain sweeps.
@@ -39,12 +41,9 @@ class Rbm : public Model {
   void compute_fields(Rows& rows, size_t first, size_t count, Team& team) const override;
   void change(Rows& rows, size_t row, size_t site, float value, Team& team) const override;
   void log_weights(const Rows& rows, size_t count, double* out) const override;
-  void log_weight_changes(const Rows& rows, size_t count, const float* from, const float* to,
-                          Matrix& scratch, double* out) const override;
   void add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                       Team& team) const override;
-  void fit_reference(Rows& anchors, Team& team) override;
-  double base_log_partition(const float* clamp) const override;
+  std::vector<std::span<float>> fitted() override;
   void centre(float* gradient, Team& team) const override;
   void uncentre(float* step, Team& team) const override;
   void project() override;
@@ -54,17 +53,21 @@ class Rbm : public Model {
  private:
   struct Marginal;
   Marginal gaussian_marginal() const;
-  const float* hidden_means() const { return hidden_base() + spaced(hidden_->width); }
+  void add_means(Rows& rows, const float* weights, float* total, Team& team) const override;
+  const float* visible_means() const { return means.data(); }
+  const float* hidden_means() const { return &means[hidden_offset()]; }
   bool holds_means() const { return visible_->learns_precision() && hidden_->n_states != 0; }
   size_t stride() const { return blocks().front().stride; }
 
   std::array<Layer, 2> layers_;
   std::unique_ptr<Units> hidden_;
-  size_t visible_bias_ = 0, hidden_bias_ = 0, log_precision_ = 0, hidden_base_ = 0;  // Offsets.
+  size_t visible_bias_ = 0, hidden_bias_ = 0, log_precision_ = 0;  // Offsets.
   SweepWeights sweep_weights_;
   bool has_sweep_weights_ = false;
   CoarseWeights coarse_to_hidden_, coarse_to_visible_;
   Buffer zeros_;
 };
+
+std::unique_ptr<Path> make_path(const Rbm& model);
 
 }  // namespace tauboltz

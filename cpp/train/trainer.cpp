@@ -16,6 +16,19 @@ auto array(std::span<float> values) {
   return Eigen::Map<Eigen::ArrayXf>(values.data(), static_cast<Eigen::Index>(values.size()));
 }
 
+std::vector<float> save_fit(Model& model) {
+  std::vector<float> values;
+  for (const std::span part : model.fitted()) values.insert(values.end(), part.begin(), part.end());
+  return values;
+}
+
+void load_fit(std::span<const float> values, Model& model) {
+  for (const std::span part : model.fitted()) {
+    std::ranges::copy(values.first(part.size()), part.begin());
+    values = values.subspan(part.size());
+  }
+}
+
 Record summarise(const Stats& stats, double seconds) {
   double total = 0, met = 0, longest = stats.meeting_times.empty() ? NAN : 0;
   for (const double time : stats.meeting_times) {
@@ -74,11 +87,11 @@ size_t Trainer::estimate(const Feed& feed, size_t index, size_t first_row, Strea
   const bool uses_reference = rule_.centred || estimator_->uses_base() || feed.table.has_gaps ||
                               !model_->traits().is_native;
   if (uses_reference && updates_ >= next_calibration_) {
-    const Buffer before = model_->reference;
+    const std::vector<float> before = save_fit(*model_);
     try {
       calibrate(*model_, anchors_, stream.child(Purpose::reference), team);
     } catch (...) {
-      model_->reference = before;
+      load_fit(before, *model_);
       throw;
     }
     next_calibration_ = updates_ + calibration_period;
@@ -213,7 +226,7 @@ Archive Trainer::save(const Cluster& cluster) const {
   Archive archive;
   archive.numbers["updates"] = {static_cast<double>(updates_)};
   archive.numbers["next_calibration"] = {static_cast<double>(next_calibration_)};
-  archive.reals["reference"].assign(model_->reference.begin(), model_->reference.end());
+  archive.reals["reference"] = save_fit(*model_);
   estimator_->save(archive, *model_, cluster);
   if (optimizer_) optimizer_->save(archive);
   return archive;
@@ -222,7 +235,7 @@ Archive Trainer::save(const Cluster& cluster) const {
 void Trainer::load(const Archive& archive) {
   updates_ = archive.count("updates");
   next_calibration_ = archive.count("next_calibration");
-  archive.read("reference", model_->reference);
+  load_fit(archive.view("reference", save_fit(*model_).size()), *model_);
   estimator_->load(archive, *model_);
   if (optimizer_) optimizer_->load(archive);
 }

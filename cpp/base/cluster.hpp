@@ -20,6 +20,8 @@ struct Cluster {
   void sum(std::span<float> values) const {
     if (size > 1) allreduce(values);
   }
+  // Gives every rank each value as its owner has it, to the last bit.
+  void share(std::span<double> values) const;
 };
 
 // A count as two floats, whose sums over the ranks are exact.

@@ -89,11 +89,21 @@ py::tuple anneal(Model& model, const Array<float>& betas, size_t count, const Ow
   if (betas.size() == 0 || (starts != nullptr && starts->size() != count)) {
     throw std::invalid_argument("annealing needs betas, and a start for each chain");
   }
-  std::vector<double> log_weights(count);
   const Output out(count, model.visible().sites);
-  const Annealing task{span_of(betas), starts, checked(clamps, model, count), log_weights,
-                       out.view};
-  call.run([&](Team& team) { task.run(model, call.stream, call.cluster, team); });
+  const ConstReals fixed = checked(clamps, model, count);
+  const std::vector<double> log_weights = call.run([&](Team& team) {
+    Driver driver(model);
+    const Annealer annealer{model, call.cluster, team, driver, nullptr, fixed};
+    Population chains = annealer.begin(std::vector<size_t>(count), call.stream);
+    for (size_t id = 0; starts != nullptr && id < count; ++id) {
+      starts->read(model, id, chains.rows.visible, id, call.stream.child(Purpose::start).child(id));
+    }
+    annealer.run(chains, span_of(betas), call.stream);
+    for (const size_t id : owned_ids(count, call.cluster)) {
+      decode(model.visible(), chains.rows.visible, id, out.view[id]);
+    }
+    return chains.log_weights;
+  });
   return py::make_tuple(array_of(log_weights), out.array);
 }
 

@@ -1,17 +1,17 @@
 // The rows of one update, of which this rank holds a consecutive part.
 #pragma once
 
-#include "mcmc/job.hpp"
+#include "mcmc/population.hpp"
 #include "models/table.hpp"
 
 namespace tauboltz {
 
-struct Batch {
+// Its population is this rank's rows, numbered by position. Their gaps are filled in, and the
+// chains that sum those out start and end there.
+struct Batch : Population {
   std::span<const float> weights;  // Of every position in the batch, on every rank.
   double mass = 0;                 // Their sum, by which the model term is weighted too.
-  size_t first = 0;                // The position of this rank's first row.
-  Rows rows;                       // This rank's rows, with their gaps filled in.
-  std::vector<size_t> incomplete;  // The positions of those that have gaps.
+  std::vector<size_t> incomplete;  // The positions of this rank's rows that have gaps.
   std::vector<Emitted> complete;   // The others, with their weights.
   ConstReals values;               // This rank's rows as given, if any has gaps.
 

@@ -10,47 +10,46 @@ void ChainStore::reshape(size_t n_chains, size_t rungs, const Update& update) {
   for (size_t id = 0; id < n_chains; ++id) {
     const size_t anchor = choices.next() % update.anchors.size();
     for (size_t rung = 0; rung < rungs; ++rung) {
-      if (id < size()) {
-        rows.visible.copy(id * rungs + rung, rows_.visible,
-                          id * rungs_ + (rungs == rungs_ ? rung : 0));
+      if (id < kept_.size()) {
+        rows.visible.copy(id * rungs + rung, kept_.rows.visible,
+                          id * kept_.rungs + (rungs == kept_.rungs ? rung : 0));
       } else {
         rows.visible.copy(id * rungs + rung, update.anchors.visible, anchor);
       }
     }
   }
   update.model.compute_fields(rows, 0, rows.size(), update.team);
-  rungs_ = rungs;
-  next_ = rows_ = rows;
+  next_ = kept_ = {rows, rungs};
 }
 
 void ChainStore::start_chains(Job& job, size_t n_chains, const Update& update) {
   const size_t rungs = job.plan.ladder.size();
-  if (n_chains > size() || rungs != rungs_) reshape(std::max(n_chains, size()), rungs, update);
+  if (n_chains > kept_.size() || rungs != kept_.rungs)
+    reshape(std::max(n_chains, kept_.size()), rungs, update);
   n_moved_ = n_chains;
   job.ids = owned_ids(n_chains, update.cluster);
-  job.start = [this](std::span<const size_t> ids, Rows& rows, size_t row) {
-    rows.gather(row, rows_, ids, rungs_);
-  };
-  job.finish = [this](size_t id, const Rows& rows, size_t row) { finish(id, rows, row); };
+  kept_.start(job);
+  next_.receive(job);
 }
 
 void ChainStore::commit() {
-  const size_t moved = n_moved_ * rungs_;
-  next_.copy(moved, rows_, moved, rows_.size() - moved);
-  std::swap(rows_, next_);
+  const size_t moved = n_moved_ * kept_.rungs;
+  next_.rows.copy(moved, kept_.rows, moved, kept_.rows.size() - moved);
+  std::swap(kept_, next_);
 }
 
 void ChainStore::save(Archive& archive, const Model& model, const Cluster& cluster) const {
-  const size_t sites = model.visible().sites, width = rows_.fields.width();
-  std::vector<float> values(rows_.size() * sites), fields(rows_.size() * width);
-  for (size_t row = 0; row < rows_.size(); ++row) {
-    if (!cluster.owns(row / rungs_)) continue;
-    decode(model.visible(), rows_.visible, row, &values[row * sites]);
-    std::copy_n(rows_.fields[row], width, &fields[row * width]);
+  const size_t sites = model.visible().sites, width = kept_.rows.fields.width();
+  std::vector<float> values(kept_.rows.size() * sites), fields(kept_.rows.size() * width);
+  for (size_t row = 0; row < kept_.rows.size(); ++row) {
+    if (!cluster.owns(row / kept_.rungs)) continue;
+    decode(model.visible(), kept_.rows.visible, row, &values[row * sites]);
+    std::copy_n(kept_.rows.fields[row], width, &fields[row * width]);
   }
   cluster.sum(values);
   cluster.sum(fields);
-  archive.numbers[name_ + "_shape"] = {static_cast<double>(size()), static_cast<double>(rungs_)};
+  archive.numbers[name_ + "_shape"] = {static_cast<double>(kept_.size()),
+                                       static_cast<double>(kept_.rungs)};
   archive.reals[name_ + "_states"] = std::move(values);
   archive.reals[name_ + "_fields"] = std::move(fields);
 }
@@ -69,8 +68,7 @@ void ChainStore::load(const Archive& archive, const Model& model) {
     model.visible().encode(rows.visible, row, &values[row * sites]);
     std::copy_n(&fields[row * width], width, rows.fields[row]);
   }
-  rungs_ = rungs;
-  next_ = rows_ = rows;
+  next_ = kept_ = {rows, rungs};
 }
 
 }  // namespace tauboltz

@@ -22,18 +22,12 @@ void Update::add_incomplete_rows(const Plan& plan) const {
   std::vector<float> meeting_times(batch.weights.size());
   Job job{.plan = plan, .stream = stream.child(Purpose::missing), .ids = batch.incomplete};
   job.start_sets_fields = true;
-  job.start = job.one_by_one([&](size_t position, Rows& rows, size_t row) {
-    for (size_t rung = 0; rung < plan.ladder.size(); ++rung) {
-      rows.copy(row + rung, batch.rows, position - batch.first);
-    }
-  });
+  batch.start(job);
+  batch.receive(job);
   job.clamp = [&](size_t position) { return batch.observed(position); };
   job.emit = [&](size_t tally, const Rows& rows, std::span<Emitted> states) {
     for (Emitted& state : states) state.weight *= batch.weights[state.id];
     accumulator.add(tally, rows, states, team);
-  };
-  job.finish = [&](size_t position, const Rows& rows, size_t row) {
-    batch.rows.copy(position - batch.first, rows, row);
   };
   job.meeting_times = meeting_times;
   stats.sweeps += driver.run(job, team);

@@ -1,20 +1,29 @@
 // Annealed importance sampling (Neal 2001), in either direction.
 #pragma once
 
-#include "base/cluster.hpp"
-#include "models/table.hpp"
+#include "mcmc/driver.hpp"
+#include "mcmc/population.hpp"
 
 namespace tauboltz {
 
-struct Annealing {
-  std::span<const float> betas;   // From 0 to 1, or from 1 to 0 for the reverse run.
-  const Table* starts = nullptr;  // A row a chain. If null, chains start from the base.
+// Moves populations along a model's path. Each rank moves the chains that it owns.
+struct Annealer {
+  Model& model;
+  const Cluster& cluster;
+  Team& team;
+  Driver& driver;
+  const Matrix* bases = nullptr;  // A row a stratum. If null, all chains have the model's base.
   ConstReals clamps;              // No rows, or a row a chain.
-  std::span<double> log_weights;  // Receives a chain's estimate of log Z(last) - log Z(first).
-  Reals states;                   // If it has rows, receives the last states.
 
-  // Runs the chains that this rank owns, and leaves the others' outputs alone.
-  void run(Model& model, Stream stream, const Cluster& cluster, Team& team) const;
+  // Chains with log weights of zero, drawn from the bases of these strata.
+  Population begin(std::vector<size_t> strata, Stream stream) const;
+  // The chains come at the first beta, and make a sweep at each. Their log weights gain an estimate
+  // of log Z(last) - log Z(first).
+  void run(Population& chains, std::span<const float> betas, Stream stream) const;
+
+  const float* base(size_t stratum) const {
+    return bases != nullptr ? (*bases)[stratum] : model.base.data();
+  }
 };
 
 }  // namespace tauboltz

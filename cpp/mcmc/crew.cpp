@@ -8,7 +8,8 @@ Crew::Crew(const Model& model)
       chains_(model),
       spare_(model),
       kernel_(make_kernel(model)),
-      exchanger_(model) {}
+      exchanger_(model),
+      scratch_(model.make_rows().fields) {}
 
 void Crew::assign(const Job& job, std::span<const size_t> tally_starts) {
   job_ = &job;
@@ -29,6 +30,13 @@ void Crew::begin(std::span<const size_t> ids, Team& team) {
       chains_.clamps[i] = chains_.clamps[ids.size() + i] = job.clamp(ids[i]);
     }
   }
+  for (size_t row = 0; job.base && row < chains_.n_tags; ++row) {
+    chains_.own_bases.push_back(job.base(chains_.ids[row / chains_.rungs]));
+  }
+  if (job.plan.anneals()) {
+    chains_.is_tempered = true;
+    std::ranges::fill(chains_.betas, job.plan.schedule[0]);
+  }
   const auto fill = [&](const Job::Start& start, size_t first) {
     start(ids, chains_.rows, first);
     for (size_t row = first; job.clamp && row < first + count; ++row) {
@@ -45,12 +53,24 @@ void Crew::begin(std::span<const size_t> ids, Team& team) {
   }
 }
 
+void Crew::move_to(float beta) {
+  if (beta == chains_.betas[0]) return;
+  next_betas_.assign(chains_.size, beta);
+  gains_.resize(chains_.size);
+  model_.path().log_weight_changes(chains_.rows, chains_.size, chains_.bases(),
+                                   chains_.betas.data(), next_betas_.data(), scratch_,
+                                   gains_.data());
+  std::swap(chains_.betas, next_betas_);
+  for (size_t i = 0; i < chains_.size; ++i) job_->log_weights[chains_.ids[i]] += gains_[i];
+}
+
 void Crew::step(Team& team) {
   const Plan& plan = job_->plan;
   team.poll();
   chains_.drops_met_pairs = step_ >= plan.length && chains_.n_pairs != 0;
   chains_.wants_fields = !job_->is_plain() || (job_->emit && step_ + 1 >= plan.burn_in) ||
                          (step_ + 1 == plan.length && job_->finish && job_->finish_needs_fields);
+  if (plan.anneals()) move_to(plan.schedule[step_]);
   kernel_->sweep(chains_, team);
   exchanger_.exchange(chains_, plan.first_round + step_);
   const size_t cost = chains_.scans ? plan.sweeps_per_step(model_) : chains_.rungs;

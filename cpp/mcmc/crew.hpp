@@ -28,6 +28,8 @@ class Crew {
   double sweeps() const { return sweeps_; }  // Since `assign`.
 
  private:
+  // Weighs annealing chains for the change of beta.
+  void move_to(float beta);
   void pair_up();
   void merge_met_pairs();
   void repack(size_t n_pairs);
@@ -41,6 +43,9 @@ class Crew {
   Chains chains_, spare_;
   std::unique_ptr<Kernel> kernel_;
   Exchanger exchanger_;
+  Matrix scratch_;
+  std::vector<float> next_betas_;
+  std::vector<double> gains_;
   std::vector<size_t> order_, met_;
   std::vector<Emitted> emitted_;
   size_t step_ = 0;

@@ -11,6 +11,9 @@ void Plan::check() const {
   if (burn_in > length || length > most) {
     throw std::invalid_argument("burn_in must not be greater than length");
   }
+  if (anneals() && (is_coupled() || ladder.size() > 1 || schedule.size() != length)) {
+    throw std::invalid_argument("annealing needs single chains, and a beta for each step");
+  }
   if (is_coupled() && (lag > most || (ladder.size() > 1 && lag % 2 != 0))) {
     throw std::invalid_argument("the lag must be even where there are several temperatures");
   }

@@ -20,9 +20,12 @@ struct Plan {
   size_t max_steps = never;  // A pair still apart then is cut off, which is a bias.
   size_t first_round = 0;    // Of exchanges, for chains that go on from an earlier run.
   bool scans = false;        // Adds the model's scan to each step of chains that have no clamp.
+  // If not empty, single chains anneal: they come at the first beta, and make sweep t at beta t.
+  std::span<const float> schedule;
 
+  bool anneals() const { return !schedule.empty(); }
   bool is_coupled() const { return lag != never; }
-  bool is_long() const { return is_coupled() || length > 3 || scans; }
+  bool is_long() const { return is_coupled() || length > 3 || scans || anneals(); }
   // What one step of one chain counts as.
   size_t sweeps_per_step(const Model& model) const {
     return ladder.size() * (1 + (scans ? model.traits().scan_sweeps : 0));
@@ -58,6 +61,8 @@ struct Job {
   bool start_sets_fields = false;
   Start start_partner;  // If not given, both chains of a pair start from one state.
   std::function<const float*(size_t id)> clamp;
+  std::function<const float*(size_t id)> base;  // If not given, the model's.
+  std::span<double> log_weights;                // Annealing adds each chain's gain at its id.
   // A step's weighted states. A chain's weights add up to 1. Calls for one tally come in a fixed
   // order from one thread at a time.
   std::function<void(size_t tally, const Rows& rows, std::span<Emitted> states)> emit;
@@ -69,7 +74,8 @@ struct Job {
   bool finish_needs_fields = true;
 
   bool is_plain() const {
-    return !plan.is_coupled() && plan.ladder.size() == 1 && !plan.scans && !clamp;
+    return !plan.is_coupled() && plan.ladder.size() == 1 && !plan.scans && !plan.anneals() &&
+           !clamp;
   }
 };
 

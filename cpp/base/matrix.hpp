@@ -73,6 +73,11 @@ class Matrix {
   ConstReals view(size_t first, size_t count) const {
     return {(*this)[first], stride_, count, width_};
   }
+  // Adds a row at the end, and returns it for the caller to fill.
+  float* append() {
+    resize(rows_ + 1);
+    return (*this)[rows_ - 1];
+  }
   // The source has the same width.
   void copy(size_t to, const Matrix& source, size_t from, size_t count = 1) {
     std::memmove((*this)[to], source[from], count * stride_ * sizeof(float));

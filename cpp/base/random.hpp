@@ -15,6 +15,8 @@ enum class Purpose : std::uint8_t {
   pilot,
   missing,
   reference,
+  scout,
+  cluster,
 };
 
 // SplitMix64 (Steele, Lea and Flood 2014). Members are always inlined, as in base/view.hpp.

@@ -46,7 +46,7 @@ void nap() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
 
 }  // namespace
 
-Team::Team(size_t size, std::function<bool()> should_stop)
+Team::Team(size_t size, std::function<bool(Team&)> should_stop)
     : size_(std::max<size_t>(size, 1)),
       should_stop_(std::move(should_stop)),
       saved_float_mode_(flush_subnormals()),
@@ -66,7 +66,7 @@ void Team::poll() {
   const auto now = Clock::now();
   if (now - last_poll_ < std::chrono::milliseconds(50)) return;
   last_poll_ = now;
-  if (should_stop_()) throw Interrupted{};
+  if (should_stop_(*this)) throw Interrupted{};
 }
 
 void Team::wait_until(const std::function<bool()>& is_ready) {

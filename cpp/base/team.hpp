@@ -23,7 +23,7 @@ struct Interrupted : std::exception {
 class Team {
  public:
   // The owning thread calls `should_stop` every 50 ms or so; it may throw.
-  explicit Team(size_t size, std::function<bool()> should_stop = {});
+  explicit Team(size_t size, std::function<bool(Team&)> should_stop = {});
   ~Team();
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
@@ -32,6 +32,13 @@ class Team {
 
   // Throws if the call is to end. Every loop of unknown length calls this.
   void poll();
+
+  // Counts sweeps, states or rows as done, for a progress bar. Any thread may call it.
+  void count(size_t amount) {
+    if (is_counting) counted.fetch_add(amount, std::memory_order_relaxed);
+  }
+  bool is_counting = false;
+  std::atomic<size_t> counted{0};
 
   // Waits for another thread of the team, and throws if the call is to end.
   void wait_until(const std::function<bool()>& is_ready);
@@ -83,7 +90,7 @@ class Team {
   void record_failure();
 
   size_t size_;
-  std::function<bool()> should_stop_;
+  std::function<bool(Team&)> should_stop_;
   std::thread::id owner_ = std::this_thread::get_id();
   Clock::time_point last_poll_ = Clock::now();
   unsigned saved_float_mode_;

@@ -1,25 +1,12 @@
 // Likelihoods, samples and meeting times.
 #include "bindings/common.hpp"
 #include "estimators/tuner.hpp"
-#include "evaluate/annealing.hpp"
 #include "evaluate/enumeration.hpp"
-#include "evaluate/heavy_states.hpp"
 #include "evaluate/rows.hpp"
 #include "evaluate/sampling.hpp"
 
 namespace tauboltz::bindings {
 namespace {
-
-using Clamps = std::optional<Array<float>>;
-
-ConstReals checked(const Clamps& clamps, const Model& model, size_t rows) {
-  if (!clamps) return {};
-  const ConstReals view = view_of(*clamps);
-  if (view.rows != rows || view.width != model.visible().sites) {
-    throw std::invalid_argument("the clamps do not fit the chains");
-  }
-  return view;
-}
 
 template <auto evaluate>
 Array<double> for_each_row(const Model& model, const OwnedTable& table, const Call& call) {
@@ -52,17 +39,9 @@ Array<float> exact_sample(const Model& model, size_t count, const Clamps& clamp,
   return out.array;
 }
 
-Rows load_anchors(const Model& model, const OwnedTable& table, const Call& call, Team& team) {
-  table.check(model);
-  if (table.size() == 0) throw std::invalid_argument("there are no anchor rows");
-  Rows rows = model.make_rows();
-  table.load(model, 0, table.size(), rows, call.stream, team);
-  return rows;
-}
-
 void calibrate_to(Model& model, const OwnedTable& table, const Call& call) {
   call.run([&](Team& team) {
-    Rows anchors = load_anchors(model, table, call, team);
+    Rows anchors = load_rows(model, table, call, team);
     calibrate(model, anchors, call.stream, team);
   });
 }
@@ -77,50 +56,10 @@ py::tuple tune(Model& model, const OwnedTable& table, const UnbiasedSettings& se
   double sweeps = 0;
   call.run([&](Team& team) {
     Driver driver(model);
-    const Rows anchors = load_anchors(model, table, call, team);
+    const Rows anchors = load_rows(model, table, call, team);
     tuner.refresh({model, anchors, call.stream, team, call.cluster, driver, sweeps});
   });
   return py::make_tuple(tuner.plan(), tuner.is_feasible(), sweeps);
-}
-
-py::tuple anneal(Model& model, const Array<float>& betas, size_t count, const OwnedTable* starts,
-                 const Clamps& clamps, const Call& call) {
-  if (starts != nullptr) starts->check(model);
-  if (betas.size() == 0 || (starts != nullptr && starts->size() != count)) {
-    throw std::invalid_argument("annealing needs betas, and a start for each chain");
-  }
-  const Output out(count, model.visible().sites);
-  const ConstReals fixed = checked(clamps, model, count);
-  const std::vector<double> log_weights = call.run([&](Team& team) {
-    Driver driver(model);
-    const Annealer annealer{model, call.cluster, team, driver, nullptr, fixed};
-    Population chains = annealer.begin(std::vector<size_t>(count), call.stream);
-    for (size_t id = 0; starts != nullptr && id < count; ++id) {
-      starts->read(model, id, chains.rows.visible, id, call.stream.child(Purpose::start).child(id));
-    }
-    annealer.run(chains, span_of(betas), call.stream);
-    for (const size_t id : owned_ids(count, call.cluster)) {
-      decode(model.visible(), chains.rows.visible, id, out.view[id]);
-    }
-    return chains.log_weights;
-  });
-  return py::make_tuple(array_of(log_weights), out.array);
-}
-
-// The log masses of the states found from the seeds and of what they leave unsettled, and which
-// rows' hidden draws are among the states.
-py::tuple heavy_states(const Rbm& model, const std::vector<const OwnedTable*>& seeds, size_t most,
-                       const OwnedTable& rows, const Call& call) {
-  std::vector<const Table*> tables(seeds.begin(), seeds.end());
-  for (const Table* table : tables) table->check(model);
-  rows.check(model);
-  std::vector<std::uint8_t> held;
-  const auto [log_mass, log_unsettled] = call.run([&](Team& team) {
-    const HeavyStates states(model, tables, most, call.stream.child(Purpose::start), team);
-    held = states.holds(rows, call.stream, team);
-    return std::pair(states.log_mass(), states.log_unsettled_mass());
-  });
-  return py::make_tuple(log_mass, log_unsettled, array_of(held));
 }
 
 py::tuple run_chains(Model& model, const Plan& plan, const OwnedTable& starts, const Clamps& clamps,
@@ -190,8 +129,6 @@ void bind_evaluation(py::module_& module) {
   module.def("calibrate_to_fields", &calibrate_to_fields);
   module.def("tune", &tune);
   module.def("couple", &couple);
-  module.def("anneal", &anneal);
-  module.def("heavy_states", &heavy_states);
   module.def("run_chains", &run_chains);
 }
 

@@ -68,13 +68,14 @@ void bind_models(py::module_& module) {
              const auto& model = self.cast<const Model&>();
              return views_of_blocks(model, model.parameters.data(), self);
            })
-      .def("clear_base", [](Rbm& model) { std::ranges::fill(model.base, 0.0F); })
+      .def("n_sites", [](const Model& model) { return model.visible().sites; })
       .def("prepare", &Model::prepare)
       .def("is_normalisable", &Model::is_normalisable)
       .def("cheap_scan_sweeps",
            [](const Model& model) {
              return model.traits().has_cheap_scan() ? model.traits().scan_sweeps : 0;
            })
+      .def("annealing_cost", [](const Model& model) { return model.traits().annealing_cost; })
       .def("is_native", [](const Model& model) { return model.traits().is_native; })
       .def("sweep_work", [](const Model& model) { return model.traits().sweep_work; });
 

@@ -12,18 +12,22 @@ struct Annealer {
   const Cluster& cluster;
   Team& team;
   Driver& driver;
-  const Matrix* bases = nullptr;  // A row a stratum. If null, all chains have the model's base.
-  ConstReals clamps;              // No rows, or a row a chain.
+  size_t& steps;  // Counts those of every chain, on all ranks.
 
-  // Chains with log weights of zero, drawn from the bases of these strata.
-  Population begin(std::vector<size_t> strata, Stream stream) const;
-  // The chains come at the first beta, and make a sweep at each. Their log weights gain an estimate
-  // of log Z(last) - log Z(first).
-  void run(Population& chains, std::span<const float> betas, Stream stream) const;
+  // Chains with log weights of zero, each drawn from the base of its stratum.
+  Population begin(const Matrix& bases, std::vector<size_t> strata, Stream stream) const;
+  // The chains come at the first beta, and sweep at each later one. Their log weights gain an
+  // estimate of log Z(last) - log Z(first). There are no clamps, or one a chain.
+  void anneal(Population& chains, const Matrix& bases, std::span<const float> betas, Stream stream,
+              ConstReals clamps = {}) const;
+  // Sweeps at the model, which leaves the weights valid.
+  void advance(Population& chains, size_t n_steps, Stream stream) const;
 
-  const float* base(size_t stratum) const {
-    return bases != nullptr ? (*bases)[stratum] : model.base.data();
-  }
+ private:
+  void run(Job& job, Population& chains) const;
 };
+
+// The model's own base, as that of a single stratum.
+Matrix own_base(const Model& model);
 
 }  // namespace tauboltz

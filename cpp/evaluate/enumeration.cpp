@@ -59,6 +59,7 @@ void Enumeration::fill(size_t index, Block& block, Team& team) const {
   team.poll();
   const Units& units = summed().visible();
   const size_t count = std::min(block_states, n_states_ - index * block_states);
+  team.count(count);
   block.rows.resize(count);
   block.log_weights.resize(count);
   block.digits.resize(free_sites_.size());

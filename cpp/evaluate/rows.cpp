@@ -21,6 +21,7 @@ void for_blocks(const Model& model, const Table& table, double sweeps_a_row, Tea
       team.poll();
       table.load(model, first, std::min(block, last - first), rows, {}, team);
       body(rows, first);
+      team.count(rows.size());
     }
   });
 }

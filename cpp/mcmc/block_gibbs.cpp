@@ -12,6 +12,11 @@ void temper_layer(const Chains& chains, Reals fields, size_t offset) {
   if (chains.is_tempered) temper(fields, chains.betas.data(), chains.bases(), offset, fields);
 }
 
+// Only chains that anneal are both tempered and screened.
+simd::Tempering tempering(const Chains& chains, size_t offset) {
+  return {chains.is_tempered ? chains.betas.data() : nullptr, chains.own_bases.data(), offset};
+}
+
 // Two chains that agree on one layer go on to agree on everything. Returns whether any are left.
 bool mark_spent_pairs(Chains& chains, const States& layer) {
   if (!chains.drops_met_pairs) return true;
@@ -87,7 +92,7 @@ void BlockGibbs::draw_hidden(Chains& chains, Team& team) {
     const CoarseWeights& coarse = model_.coarse_to_hidden();
     if (choose_screening(coarse, to_hidden_, chains.rows.visible, chains)) {
       return coarse.draw(chains.rows.visible, fields.rows, chains.streams.data(), coarse_sums_,
-                         hidden_, team);
+                         hidden_, team, tempering(chains, model_.hidden_offset()));
     }
     compute_hidden_fields(chains, team);
   }
@@ -101,7 +106,7 @@ void BlockGibbs::draw_visible(Chains& chains, Team& team) {
   const CoarseWeights& coarse = model_.coarse_to_visible();
   if (choose_screening(coarse, to_visible_, hidden_, chains)) {
     return coarse.draw(hidden_, fields.rows, chains.streams.data(), coarse_sums_,
-                       chains.rows.visible, team);
+                       chains.rows.visible, team, tempering(chains, 0));
   }
   if (is_long_run_) {
     to_visible_.compute(hidden_, chains, model_.sweep_weights().to_visible, fields, team);

@@ -30,10 +30,8 @@ void Crew::begin(std::span<const size_t> ids, Team& team) {
       chains_.clamps[i] = chains_.clamps[ids.size() + i] = job.clamp(ids[i]);
     }
   }
-  for (size_t row = 0; job.base && row < chains_.n_tags; ++row) {
-    chains_.own_bases.push_back(job.base(chains_.ids[row / chains_.rungs]));
-  }
   if (job.plan.anneals()) {
+    for (const size_t id : ids) chains_.own_bases.push_back(job.base(id));
     chains_.is_tempered = true;
     std::ranges::fill(chains_.betas, job.plan.schedule[0]);
   }
@@ -68,13 +66,15 @@ void Crew::step(Team& team) {
   const Plan& plan = job_->plan;
   team.poll();
   chains_.drops_met_pairs = step_ >= plan.length && chains_.n_pairs != 0;
-  chains_.wants_fields = !job_->is_plain() || (job_->emit && step_ + 1 >= plan.burn_in) ||
+  chains_.wants_fields = !job_->is_plain() || plan.anneals() ||
+                         (job_->emit && step_ + 1 >= plan.burn_in) ||
                          (step_ + 1 == plan.length && job_->finish && job_->finish_needs_fields);
-  if (plan.anneals()) move_to(plan.schedule[step_]);
+  if (plan.anneals()) move_to(plan.schedule[step_ + 1]);
   kernel_->sweep(chains_, team);
   exchanger_.exchange(chains_, plan.first_round + step_);
   const size_t cost = chains_.scans ? plan.sweeps_per_step(model_) : chains_.rungs;
   sweeps_ += static_cast<double>(chains_.size * cost);
+  team.count(chains_.size * cost);
   ++step_;
 }
 

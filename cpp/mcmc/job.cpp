@@ -11,7 +11,7 @@ void Plan::check() const {
   if (burn_in > length || length > most) {
     throw std::invalid_argument("burn_in must not be greater than length");
   }
-  if (anneals() && (is_coupled() || ladder.size() > 1 || schedule.size() != length)) {
+  if (anneals() && (is_coupled() || ladder.size() > 1 || schedule.size() != length + 1)) {
     throw std::invalid_argument("annealing needs single chains, and a beta for each step");
   }
   if (is_coupled() && (lag > most || (ladder.size() > 1 && lag % 2 != 0))) {

@@ -20,7 +20,7 @@ struct Plan {
   size_t max_steps = never;  // A pair still apart then is cut off, which is a bias.
   size_t first_round = 0;    // Of exchanges, for chains that go on from an earlier run.
   bool scans = false;        // Adds the model's scan to each step of chains that have no clamp.
-  // If not empty, single chains anneal: they come at the first beta, and make sweep t at beta t.
+  // If not empty, single chains anneal: they come at the first beta, and sweep at each later one.
   std::span<const float> schedule;
 
   bool anneals() const { return !schedule.empty(); }
@@ -61,7 +61,7 @@ struct Job {
   bool start_sets_fields = false;
   Start start_partner;  // If not given, both chains of a pair start from one state.
   std::function<const float*(size_t id)> clamp;
-  std::function<const float*(size_t id)> base;  // If not given, the model's.
+  std::function<const float*(size_t id)> base;  // Of a chain that anneals.
   std::span<double> log_weights;                // Annealing adds each chain's gain at its id.
   // A step's weighted states. A chain's weights add up to 1. Calls for one tally come in a fixed
   // order from one thread at a time.
@@ -74,8 +74,7 @@ struct Job {
   bool finish_needs_fields = true;
 
   bool is_plain() const {
-    return !plan.is_coupled() && plan.ladder.size() == 1 && !plan.scans && !plan.anneals() &&
-           !clamp;
+    return !plan.is_coupled() && plan.ladder.size() == 1 && !plan.scans && !clamp;
   }
 };
 

@@ -35,6 +35,7 @@ Boltzmann::Boltzmann(const std::string& kind, size_t sites)
   const auto width = static_cast<double>(sites);
   traits_ = {.n_sites = sites,
              .sweep_work = 40 + 12 * width + 0.04 * width * width,
+             .annealing_cost = 2,
              .sweep_nanoseconds = 40 + 12 * width + 0.04 * width * width,
              .is_bounded = true};
   add_block("couplings", sites, sites);
@@ -76,9 +77,15 @@ void Boltzmann::add_statistics(Rows& rows, size_t count, const float* weights, f
   for (size_t row = 0; row < count; ++row) {
     for (size_t i = 0; i < width; ++i) weighted[row][i] = weights[row] * rows.visible.get(row, i);
   }
-  add_rows(rows.visible, count, weights, gradient + bias_);
+  add_rows(rows.visible, 0, count, weights, gradient + bias_);
   add_outer_products(rows, weighted, {gradient, stride(), width, width}, team);
   for (size_t i = 0; i < width; ++i) gradient[i * stride() + i] = 0;
+}
+
+void Boltzmann::pull(States& directions, Team& team) const {
+  const States given = directions;
+  multiply(given, 0, {parameters.data(), stride()}, zeros_.data(),
+           directions.reals(0, given.rows()), team);
 }
 
 // With the means m taken off the units, the couplings stay and the biases become b + J m.

@@ -22,6 +22,7 @@ class Boltzmann : public Model {
   void log_weights(const Rows& rows, size_t count, double* out) const override;
   void add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                       Team& team) const override;
+  void pull(States& directions, Team& team) const override;
   void centre(float* gradient, Team& team) const override;
   void uncentre(float* step, Team& team) const override;
   void project() override;

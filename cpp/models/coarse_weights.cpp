@@ -73,7 +73,7 @@ void CoarseWeights::total_errors() {
 }
 
 void CoarseWeights::draw(const States& given, size_t count, Stream* streams, Matrix& scratch,
-                         States& out, Team& team) const {
+                         States& out, Team& team, simd::Tempering tempering) const {
   const size_t panels = spacings_.rows();
   if (scratch.width() < packed_.width()) scratch = Matrix(0, packed_.width());
   scratch.resize(count * panels);
@@ -90,9 +90,11 @@ void CoarseWeights::draw(const States& given, size_t count, Stream* streams, Mat
          .is_integer = true});
   });
   team.split(count, 0.6 * draws, [&](size_t a, size_t b) {
+    const auto [betas, bases, offset] = tempering;
+    const auto part = betas != nullptr ? simd::Tempering{betas + a, bases + a, offset} : tempering;
     simd::kernels().screened_draw(
         {given.bits(a, b - a), scratch.view(a * panels, (b - a) * panels),
-         spacings_.view(0, panels), errors_[0], bias_, weights_, streams + a},
+         spacings_.view(0, panels), errors_[0], bias_, weights_, streams + a, part},
         out.bits(a, b - a));
   });
 }

@@ -4,6 +4,7 @@
 #include "base/random.hpp"
 #include "base/states.hpp"
 #include "base/team.hpp"
+#include "simd/kernels.hpp"
 
 namespace tauboltz {
 
@@ -19,7 +20,7 @@ class CoarseWeights {
 
   // Draws the first `count` rows of `out`, given those of the other layer.
   void draw(const States& given, size_t count, Stream* streams, Matrix& scratch, States& out,
-            Team& team) const;
+            Team& team, simd::Tempering tempering) const;
 
  private:
   // Some stripes of 32 units, and one panel of their weights.

@@ -25,8 +25,9 @@ void Model::change(Rows& rows, size_t row, size_t site, float value, Team& team)
   compute_fields(rows, row, 1, team);
 }
 
-void Model::add_means(Rows& rows, const float* weights, float* total, Team& /*team*/) const {
-  add_rows(rows.visible, rows.size(), weights, total);
+void Model::add_means(Rows& rows, size_t first, size_t count, const float* weights,
+                      float* total) const {
+  add_rows(rows.visible, first, count, weights, total);
 }
 
 // A base that hugs the data hides the model's other modes from tempering. So discrete sites are
@@ -35,7 +36,8 @@ void Model::fit_to(Rows& anchors, Team& team) {
   constexpr float scrambled_sites = 24;
   const std::vector<float> weights(anchors.size(), 1 / static_cast<float>(anchors.size()));
   std::ranges::fill(means, 0.0F);
-  add_means(anchors, weights.data(), means.data(), team);
+  compute_fields(anchors, 0, anchors.size(), team);
+  add_means(anchors, 0, anchors.size(), weights.data(), means.data());
   const float scrambled = std::min(scrambled_sites / static_cast<float>(traits_.n_sites), 1.0F);
   path_->fit(means.data(), anchors.size(), scrambled, base.data());
 }

@@ -11,7 +11,7 @@ namespace tauboltz {
 // What is known of a run beforehand.
 struct Sweeps {
   bool are_many = false;    // For each chain.
-  bool may_screen = false;  // Many single chains, with no tempering, scans or clamps.
+  bool may_screen = false;  // Many single chains, with no ladder, scans or clamps.
 };
 
 // What follows from a model's kind and shape.
@@ -20,6 +20,8 @@ struct Traits {
   // What a sweep counts as, in nanoseconds of a nominal core. It decides budgets, the order of
   // sums and which method is affordable, so its formulas are frozen: a change moves seeded results.
   double sweep_work = 0;
+  // What a step of annealing counts as, likewise, in sweeps.
+  double annealing_cost = 1;
   // An estimate of the real time, for sharing work among threads. No result depends on it.
   double sweep_nanoseconds = 0;
   // What a scan of the hidden units counts as, in sweeps; zero if the model has no such move.
@@ -76,6 +78,13 @@ class Model {
   virtual void add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                               Team& team) const = 0;
 
+  // total += the weighted means of the units given these rows, laid out as a base is. The rows'
+  // fields are used up.
+  virtual void add_means(Rows& rows, size_t first, size_t count, const float* weights,
+                         float* total) const;
+  // Replaces each row of reals by the visible fields that it exerts through the couplings alone.
+  virtual void pull(States& /*directions*/, Team& /*team*/) const {}
+
   void draw_base(States& states, size_t row, Stream& stream) const {
     path_->draw(base.data(), states, row, stream);
   }
@@ -100,8 +109,6 @@ class Model {
   // After the last block, so that large weights are not copied.
   void allocate_blocks() { parameters.resize(blocks_size_); }
   void set_path(std::unique_ptr<Path> path);
-  // Adds the weighted means of the units given each row, and uses up the rows' fields.
-  virtual void add_means(Rows& rows, const float* weights, float* total, Team& team) const;
 
   std::unique_ptr<Units> visible_;
   Traits traits_;

@@ -22,8 +22,10 @@ Traits traits_of(const Units& visible, const Units& hidden) {
   const auto rows = static_cast<double>(visible.width), width = static_cast<double>(hidden.width);
   const double sweep_work = 60 + 0.7 * (rows + width) + 0.015 * rows * width;
   const double scan_work = hidden.n_states == 2 ? width * (35 + 0.45 * rows) : 0;
+  const bool has_reals = visible.coding == Coding::reals || hidden.coding == Coding::reals;
   return {.n_sites = visible.sites + hidden.sites,
           .sweep_work = sweep_work,
+          .annealing_cost = has_reals ? 3 : 1.5,
           .sweep_nanoseconds = 60 + 0.7 * (rows + width) + 0.015 * rows * width,
           .scan_sweeps = static_cast<size_t>(std::ceil(scan_work / sweep_work)),
           .is_bounded = visible.n_states != 0 && hidden.n_states != 0,
@@ -134,16 +136,25 @@ void Rbm::add_statistics(Rows& rows, size_t count, const float* weights, float* 
                hidden_->mean(part, weights);
                simd::kernels().sum_reals(part, nullptr, gradient + hidden_bias_ + left);
              });
-  add_rows(rows.visible, count, weights, gradient + visible_bias_);
+  add_rows(rows.visible, 0, count, weights, gradient + visible_bias_);
   add_outer_products(rows, fields, {gradient, stride(), visible_->width, fields.width}, team);
 }
 
-void Rbm::add_means(Rows& rows, const float* weights, float* total, Team& team) const {
-  Model::add_means(rows, weights, total, team);
-  const Reals fields = rows.fields.view(0, rows.size());
-  compute_fields(rows, 0, rows.size(), team);
+void Rbm::add_means(Rows& rows, size_t first, size_t count, const float* weights,
+                    float* total) const {
+  Model::add_means(rows, first, count, weights, total);
+  const Reals fields = rows.fields.view(first, count);
   hidden_->mean(fields, weights);
   simd::kernels().sum_reals(fields, nullptr, total + hidden_offset());
+}
+
+void Rbm::pull(States& directions, Team& team) const {
+  const size_t count = directions.rows();
+  States hidden(Coding::reals, count, hidden_->width);
+  multiply(directions, 0, {parameters.data(), stride()}, zeros_.data(), hidden.reals(0, count),
+           team);
+  multiply(hidden, 0, {parameters.data(), stride(), true}, zeros_.data(),
+           directions.reals(0, count), team);
 }
 
 std::vector<std::span<float>> Rbm::fitted() {

@@ -43,6 +43,9 @@ class Rbm : public Model {
   void log_weights(const Rows& rows, size_t count, double* out) const override;
   void add_statistics(Rows& rows, size_t count, const float* weights, float* gradient,
                       Team& team) const override;
+  void add_means(Rows& rows, size_t first, size_t count, const float* weights,
+                 float* total) const override;
+  void pull(States& directions, Team& team) const override;
   std::vector<std::span<float>> fitted() override;
   void centre(float* gradient, Team& team) const override;
   void uncentre(float* step, Team& team) const override;
@@ -53,7 +56,6 @@ class Rbm : public Model {
  private:
   struct Marginal;
   Marginal gaussian_marginal() const;
-  void add_means(Rows& rows, const float* weights, float* total, Team& team) const override;
   const float* visible_means() const { return means.data(); }
   const float* hidden_means() const { return &means[hidden_offset()]; }
   bool holds_means() const { return visible_->learns_precision() && hidden_->n_states != 0; }

@@ -21,19 +21,17 @@ class RbmPath : public Path {
 
   void log_weight_changes(const Rows& rows, size_t count, Bases bases, const float* from,
                           const float* to, Matrix& scratch, double* out) const override {
-    constexpr size_t block = 64;
-    scratch.resize(2 * block);
-    std::array<double, 2 * block> partitions;
-    for (size_t first = 0; first < count; first += block) {
-      const size_t n = std::min(block, count - first);
-      const ConstReals fields = rows.fields.view(first, n);
-      temper(fields, from + first, bases.from(first), offset_, scratch.view(0, n));
-      temper(fields, to + first, bases.from(first), offset_, scratch.view(n, n));
-      hidden_.log_partition(scratch.view(0, 2 * n), partitions.data());
-      for (size_t i = 0, row = first; i < n; ++i, ++row) {
-        const double slope = dot(rows.visible, row, model_.visible_bias(), bases[row]);
-        out[row] = partitions[n + i] - partitions[i] + (double{to[row]} - from[row]) * slope;
+    if (hidden_.is_binary()) {
+      for (size_t row = 0; row < count; ++row) {
+        out[row] = simd::kernels().binary_log_partition_gain(rows.fields[row], bases[row] + offset_,
+                                                             hidden_.width, from[row], to[row]);
       }
+    } else {
+      hidden_gains(rows.fields.view(0, count), bases, from, to, scratch, out);
+    }
+    for (size_t row = 0; row < count; ++row) {
+      const double slope = dot(rows.visible, row, model_.visible_bias(), bases[row]);
+      out[row] += (double{to[row]} - from[row]) * slope;
     }
   }
 
@@ -43,6 +41,20 @@ class RbmPath : public Path {
   }
 
  private:
+  void hidden_gains(ConstReals fields, Bases bases, const float* from, const float* to,
+                    Matrix& scratch, double* out) const {
+    constexpr size_t block = 64;
+    scratch.resize(2 * block);
+    std::array<double, 2 * block> partitions;
+    for (size_t first = 0; first < fields.rows; first += block) {
+      const size_t n = std::min(block, fields.rows - first);
+      temper(fields.slice(first, n), from + first, bases.from(first), offset_, scratch.view(0, n));
+      temper(fields.slice(first, n), to + first, bases.from(first), offset_, scratch.view(n, n));
+      hidden_.log_partition(scratch.view(0, 2 * n), partitions.data());
+      for (size_t i = 0; i < n; ++i) out[first + i] = partitions[n + i] - partitions[i];
+    }
+  }
+
   const Rbm& model_;
   const Units& hidden_;
   size_t offset_;

@@ -38,6 +38,7 @@ const Kernels TAUBOLTZ_TABLE{
     .binary_couple = couple_two_states,
     .binary_mean = binary_mean,
     .binary_log_partition = binary_log_partition,
+    .binary_log_partition_gain = binary_log_partition_gain,
     .spin_draw = draw_two_states,
     .spin_couple = couple_two_states,
     .spin_mean = spin_mean,

@@ -40,6 +40,13 @@ struct Pairs {
   Stream* streams;
 };
 
+// Each row's fields become base + beta (fields - base), unless there are no betas.
+struct Tempering {
+  const float* betas;
+  const float* const* bases;
+  size_t offset;  // Of the layer's fields within a base.
+};
+
 // Draws of binary units from coarse sums of their weights. A word of `sums` holds two sums of
 // 16-bit weights: words 16 t to 16 t + 15 have units 32 t onwards in their low halves, and the next
 // 16 units in their high ones.
@@ -52,6 +59,7 @@ struct Screening {
   const float *errors, *bias;
   ConstReals weights;  // The exact ones, with a row for each unit.
   Stream* streams;
+  Tempering tempering;
 };
 
 // The gradient, times `damping`, becomes scale x mean / (sqrt(square) + floor).
@@ -110,6 +118,9 @@ struct Kernels {
   void (*binary_couple)(const Pairs& pairs, Bits out);
   void (*binary_mean)(Reals fields, const float* weights);
   void (*binary_log_partition)(ConstReals fields, double* out);
+  // How much that of one row gains as its fields are tempered by one beta and not the other.
+  double (*binary_log_partition_gain)(const float* fields, const float* base, size_t n, float from,
+                                      float to);
 
   void (*spin_draw)(ConstReals fields, Stream* streams, Reals out);
   void (*spin_couple)(const Pairs& pairs, Reals out);

@@ -28,11 +28,15 @@ TAUBOLTZ_INLINE void total_rows(ConstReals fields, double* out, const F& f) {
   }
 }
 
+TAUBOLTZ_INLINE Vec tempered(Vec field, float beta, Vec base) {
+  return beta * field + (1 - beta) * base;
+}
+
 inline void temper(ConstReals fields, const float* betas, const float* base, Reals out) {
   for (size_t row = 0; row < fields.rows; ++row) {
     const float beta = betas[row];
     for (size_t i = 0; i < round_up(fields.width, row_padding); i += lanes) {
-      store(out[row] + i, beta * load(fields[row] + i) + (1 - beta) * load(base + i));
+      store(out[row] + i, tempered(load(fields[row] + i), beta, load(base + i)));
     }
   }
 }

@@ -73,9 +73,12 @@ inline void coarsen(ConstReals weights, float* spacings, float* errors, Reals ou
 // Draws the 32 units from `first` on by their coarse fields, and returns those that are in doubt.
 // Under an error e, a draw can be wrong only if |margin| < odds (exp(e) - 1). Up to the largest
 // error that is screened, exp(e) - 1 < e (1 + e).
+template <bool is_tempered>
 TAUBOLTZ_INLINE std::uint32_t screen(const Screening& s, size_t row, size_t first,
                                      std::uint64_t key, std::uint32_t& bits) {
   std::uint32_t doubts = bits = 0;
+  const float beta = is_tempered ? s.tempering.betas[row] : 1;
+  const float* base = is_tempered ? s.tempering.bases[row] + s.tempering.offset : nullptr;
 #pragma GCC unroll 4
   for (size_t i = 0; i < 16; i += lanes) {
     // In 2^-16 of a field. The high half is read with the low one as a fraction, of at most half a
@@ -90,8 +93,9 @@ TAUBOLTZ_INLINE std::uint32_t screen(const Screening& s, size_t row, size_t firs
 #pragma GCC unroll 2
     for (size_t half = 0; half < 2; ++half) {
       const size_t place = i + 16 * half, unit = first + place;
-      const Vec field = sums[half] * 0x1p-16F + load(s.bias + unit), error = load(s.errors + unit);
-      const Vec odds = lesser_odds(field);
+      Vec field = sums[half] * 0x1p-16F + load(s.bias + unit);
+      if (is_tempered) field = tempered(field, beta, load(base + unit));
+      const Vec odds = lesser_odds(field), error = load(s.errors + unit);
       const Words words = random_words(key, unit);
       bits |= draw_bits(field, odds, words) << place;
       doubts |= bits_less(abs(margin(field, odds, words)), odds * (error * error + error)) << place;
@@ -108,7 +112,10 @@ TAUBOLTZ_INLINE bool draw_exactly(const Screening& s, size_t row, size_t unit, s
       sums[i / lanes % 2] += keep(word >> i, load(s.weights[unit] + first + i));
     }
   }
-  const Vec field = splat(sum_of_lanes(sums[0] + sums[1]) + s.bias[unit]);
+  Vec field = splat(sum_of_lanes(sums[0] + sums[1]) + s.bias[unit]);
+  if (const auto& [betas, bases, offset] = s.tempering; betas != nullptr) {
+    field = tempered(field, betas[row], splat(bases[row][offset + unit]));
+  }
   return (draw_bits(field, lesser_odds(field), random_words(key, unit)) & 1U) != 0;
 }
 
@@ -122,7 +129,9 @@ inline void screened_draw(const Screening& screening, Bits out) {
     for (size_t first = 0; first < width; first += 32) {
       const std::uint32_t inside = ~0U >> (32 - least(width - first, 32));
       std::uint32_t bits = 0;
-      doubts[first / 32] = screen(s, row, first, key, bits) & inside;
+      doubts[first / 32] =
+          inside & (s.tempering.betas != nullptr ? screen<true>(s, row, first, key, bits)
+                                                 : screen<false>(s, row, first, key, bits));
       store(out[row] + first / 8, bits & inside);
     }
     for (size_t first = 0; first < width; first += 64) {

@@ -94,6 +94,23 @@ inline void binary_log_partition(ConstReals fields, double* out) {
   sum_softplus<1, 0>(fields, out);
 }
 
+inline double binary_log_partition_gain(const float* fields, const float* base, size_t n,
+                                        float from, float to) {
+  Total total;
+  for (size_t first = 0; first < n; first += 64 * lanes) {
+    Vec rise{}, product_before = splat(1), product_after = splat(1);
+    for (size_t i = first; i < least(n, first + 64 * lanes); i += lanes) {
+      const Vec field = inside(load(fields + i), i, n), start = inside(load(base + i), i, n);
+      const Vec before = tempered(field, from, start), after = tempered(field, to, start);
+      rise += max(after, Vec{}) - max(before, Vec{});
+      product_before += product_before * lesser_odds(before);
+      product_after += product_after * lesser_odds(after);
+    }
+    total.add(rise + log(product_after / product_before));
+  }
+  return total.value();
+}
+
 inline void spin_mean(Reals fields, const float* weights) {
   map_rows(fields, fields, [&](Vec field, size_t /*first*/, size_t row) {
     return weights[row] * (2 * sigmoid(2 * field) - 1);

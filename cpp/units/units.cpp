@@ -38,11 +38,12 @@ double dot(const States& states, size_t row, const float* plus, const float* min
              : simd::kernels().dot_reals(states.values(row), plus, minus, states.width());
 }
 
-void add_rows(const States& states, size_t count, const float* weights, float* total) {
+void add_rows(const States& states, size_t first, size_t count, const float* weights,
+              float* total) {
   if (states.coding() == Coding::bits) {
-    simd::kernels().sum_bits(states.bits(0, count), weights, total);
+    simd::kernels().sum_bits(states.bits(first, count), weights, total);
   } else {
-    simd::kernels().sum_reals(states.reals(0, count), weights, total);
+    simd::kernels().sum_reals(states.reals(first, count), weights, total);
   }
 }
 

@@ -72,8 +72,8 @@ std::unique_ptr<Units> make_relu(size_t sites);
 // The sum of state (plus - minus) over one row, in either coding.
 double dot(const States& states, size_t row, const float* plus, const float* minus);
 
-// total += the sum of the first `count` rows, weighted unless weights is null.
-void add_rows(const States& states, size_t count, const float* weights, float* total);
+// total += the sum of `count` rows, weighted unless weights is null.
+void add_rows(const States& states, size_t first, size_t count, const float* weights, float* total);
 
 // The log of a frequency among `n_rows` rows, with half a count added so that it is finite.
 float log_count(float frequency, size_t n_rows);

@@ -29,6 +29,7 @@ def diagnose(
     comm: Any = None,
     seed: int | None = None,
     n_threads: int | None = None,
+    progress: bool | None = None,
 ) -> Diagnosis:
     """Measure how a model's chains mix and how biased CD is, and say what to do. It takes seconds.
 
@@ -39,10 +40,11 @@ def diagnose(
         comm: An mpi4py communicator whose ranks all make this call and share the work.
         seed: Fixes the result.
         n_threads: By default, every CPU that the process may use.
+        progress: Whether to show a bar. By default, in a long wait on a terminal or in a notebook.
     """
     model, n_pairs = check_model(model), _checks.integer("n_pairs", n_pairs, 2, 2**20)
-    context = Context(seed, n_threads, comm)
-    with context.cluster.ending_together():
+    context = Context(seed, n_threads, comm, progress)
+    with context.cluster.ending_together(), context.showing("diagnosing"):
         model._check_shared(context.cluster)
         engine, rows = model._to_engine(), model._encode(data, context.cluster)
         anchors = rows.anchors(context.generator())

@@ -18,6 +18,7 @@ class Estimate:
         reverse_value: For AIS, the likelihood by reverse annealing. It tends to understate the
             model, where `value` tends to flatter it. A gap either way means too few steps.
         effective_sample_size: For AIS, how many equally weighted chains the weights are worth.
+        stopped_by: For AIS, the limit that ended it: "precision" or "time".
     """
 
     value: Any
@@ -26,6 +27,7 @@ class Estimate:
     log_partition: float | None = None
     reverse_value: float | None = None
     effective_sample_size: float | None = None
+    stopped_by: str | None = None
 
     def __float__(self) -> float:
         return float(self.value)
@@ -38,4 +40,8 @@ class Estimate:
         if self.reverse_value is not None:
             notes += f"; reverse {self.reverse_value:.6g}"
             notes += f", effective sample size {self.effective_sample_size:.0f}"
+        if self.stopped_by is not None:
+            notes += "; " + (
+                "precision reached" if self.stopped_by == "precision" else "time limit"
+            )
         return f"{self.value:.6g}{error} ({notes})"

@@ -52,6 +52,7 @@ def expectation(
     data: Any = None,
     seed: int | None = None,
     n_threads: int | None = None,
+    progress: bool | None = None,
 ) -> Estimate:
     """Return an unbiased estimate of the mean of `f` under the model, with its standard error.
 
@@ -62,6 +63,7 @@ def expectation(
         data: Rows to start from and to temper towards. They can only make it cheaper.
         seed: Fixes the result.
         n_threads: By default, every CPU that the process may use.
+        progress: Whether to show a bar. By default, in a long wait on a terminal or in a notebook.
 
     Raises:
         RuntimeError: If coupled chains do not meet, so that no unbiased estimate is affordable.
@@ -70,23 +72,26 @@ def expectation(
     n_pairs = _checks.integer("n_pairs", n_pairs, 2, 2**24)
     if not callable(f):
         raise TypeError(f"f must be a function of a batch of rows, not {f!r}")
-    context, engine, sites = Context(seed, n_threads), model._to_engine(), model._sites()
+    context = Context(seed, n_threads, progress=progress)
+    engine, sites = model._to_engine(), model._sites()
     if data is None:
         anchors = model._own_anchors(engine, context)
-        states = _engine.anneal(engine, sampling.path(50), n_pairs, None, None, context.call())[1]
+        states = _engine.anneal(engine, sampling.path(50), n_pairs, None, context.call())[1]
         starts = _engine.Table.of_values(states)
     else:
         rows = model._encode(data)
         anchors, starts = (rows.anchors(context.generator(), n) for n in (None, n_pairs))
         _engine.calibrate(engine, anchors, context.call())
-    plan = sampling.tuned_plan(engine, anchors, UCD(), BUDGETS, context)
+    with context.showing("tuning pairs"):
+        plan = sampling.tuned_plan(engine, anchors, UCD(), BUDGETS, context)
     if plan is None:
         raise RuntimeError(
             "coupled chains of this model do not meet, so no unbiased mean is affordable; "
             "the mean over model.sample(n) is an approximation"
         )
     sums = _Sums(f, sites, n_pairs)
-    times = _engine.run_chains(engine, plan, starts, None, 1, sums, context.call())[0]
+    with context.showing("running pairs", n_pairs * plan.length * plan.sweeps_per_step(engine)):
+        times = _engine.run_chains(engine, plan, starts, None, 1, sums, context.call())[0]
     if n_cut := int(np.isinf(times).sum()):
         message = f"{n_cut} of {n_pairs} pairs never met and were cut off, so the mean is biased"
         warnings.warn(message, BiasWarning, stacklevel=2)

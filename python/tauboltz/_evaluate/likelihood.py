@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import nullcontext
 from typing import Any, Literal
 
 import numpy as np
@@ -16,7 +17,8 @@ from tauboltz._models.encoding import Encoded
 from tauboltz._models.sampling import can_enumerate
 from tauboltz._types import Doubles, Floats
 
-CORE_SECONDS = 20  # The budget of the partition function, by a rough model of the costs.
+CORE_SECONDS = 30  # The budget of the partition function, on a nominal core.
+CHAINS_OF_GIVEN_LENGTH = 600  # The budget where the user fixes the steps.
 BINARY_DRAWS = 4
 
 
@@ -26,39 +28,49 @@ def log_likelihood(
     *,
     method: Literal["auto", "exact", "ais", "pseudo"] = "auto",
     n_steps: int | None = None,
+    precision: float = partition.PRECISION,
+    max_seconds: float | None = None,
     comm: Any = None,
     seed: int | None = None,
     n_threads: int | None = None,
+    progress: bool | None = None,
 ) -> Estimate:
     """Return the mean log-likelihood of the rows, in nats. Gaps are summed out.
 
     Args:
         model: The model.
         data: A `Dataset`, whose weights count, or anything that `Dataset` takes.
-        method: "exact" enumerates the smaller layer. "ais" anneals from the data's independent-unit
-            model and back again. "auto" is exact where that takes seconds. "pseudo" is the exact
+        method: "exact" enumerates the smaller layer. "ais" is annealed importance sampling, from a
+            base near each mode. "auto" is exact where that takes seconds. "pseudo" is the exact
             pseudo-likelihood, a sum over sites, which is not comparable with the others.
-        n_steps: The length of the annealing. By default the work grows until the standard
-            error is 0.015, or one core would have worked for up to about a minute; and the
-            heaviest states of a narrow hidden layer are summed exactly.
+        n_steps: The length of each chain's annealing. By default pilots choose it.
+        precision: Annealing stops at this standard error of the log partition function.
+        max_seconds: Or it stops after this much work: by default 30, or with `n_steps` that of 600
+            chains. The seconds are one core's, by a fixed model of the costs, so that a seed
+            gives one result. Threads and ranks share them.
         comm: An mpi4py communicator whose ranks all make this call and share the work.
         seed: Fixes the result.
         n_threads: By default, every CPU that the process may use.
+        progress: Whether to show a bar. By default, in a long wait on a terminal or in a notebook.
 
     Warns:
-        BiasWarning: If forward and reverse annealing disagree, or few chains carry the weight,
-            unless nearly all the mass was summed exactly.
+        BiasWarning: If forward and reverse annealing disagree, or few chains carry the weight.
     """
     model = check_model(model)
     _checks.choice("method", method, ("auto", "exact", "ais", "pseudo"))
     n_steps = None if n_steps is None else _checks.integer("n_steps", n_steps, 1, 2**24)
-    context = Context(seed, n_threads, comm)
+    precision = _checks.positive("precision", precision)
+    seconds = CORE_SECONDS if max_seconds is None else _checks.positive("max_seconds", max_seconds)
+    n_chains = CHAINS_OF_GIVEN_LENGTH if n_steps and max_seconds is None else None
+    limits = partition.Limits(seconds, precision, n_steps, n_chains)
+    context = Context(seed, n_threads, comm, progress)
     with context.cluster.ending_together():
         model._check_shared(context.cluster)
         rows = model._encode(data, context.cluster)
-        estimate, doubt = measure(model, rows, method, n_steps, CORE_SECONDS, context)
+        estimate, doubt = measure(model, rows, method, limits, context)
     if doubt and context.cluster.rank == 0:
-        message = f"the likelihood is uncertain beyond its error bar: {doubt}"
+        remedy = "raise max_seconds" if n_steps is None else "raise n_steps, or leave it out"
+        message = f"the likelihood is uncertain beyond its error bar: {doubt}; {remedy}"
         warnings.warn(message, BiasWarning, stacklevel=2)
     return estimate
 
@@ -73,7 +85,7 @@ def check_exact(model: Model, what: str, instead: str) -> None:
 
 
 def measure(
-    model: Model, data: Encoded, method: str, n_steps: int | None, seconds: float, context: Context
+    model: Model, data: Encoded, method: str, limits: partition.Limits, context: Context
 ) -> tuple[Estimate, str | None]:
     """Return the likelihood, and what is doubtful about it."""
     engine = model._to_engine()
@@ -85,14 +97,17 @@ def measure(
         return Estimate(mean, math.sqrt(variance), method + suffix), None
     if method == "exact":
         check_exact(model, "the exact likelihood", "method='ais'")
-    is_cheap = model._has_closed_form() or can_enumerate(engine, model._log2_states(), seconds)
+    is_cheap = model._has_closed_form() or can_enumerate(
+        engine, model._log2_states(), limits.seconds
+    )
     is_exact = method == "exact" or (method == "auto" and is_cheap)
     if not is_exact or data.has_gaps:
-        _engine.calibrate(engine, data.anchors(context.generator()), context.local_call())
+        anchors = data.anchors(context.generator())
+        _engine.calibrate(engine, anchors, context.local_call())
     if is_exact:
-        log_z = partition.exact(engine, context)
+        log_z = partition.exact(engine, model._log2_states(), context)
     else:
-        log_z = partition.annealed(engine, data, n_steps, seconds, context)
+        log_z = partition.annealed(engine, anchors, limits, context)
     mean, variance, n_annealed = _mean_over_rows(engine, data, method, context)
     if not math.isfinite(mean - log_z.value):
         raise ValueError("the likelihood overflows: the parameters or the values are too large")
@@ -103,6 +118,7 @@ def measure(
         log_z.value,
         None if log_z.reverse is None else mean - log_z.reverse,
         log_z.effective_sample_size,
+        log_z.stopped_by,
     ), log_z.doubt()
 
 
@@ -111,25 +127,35 @@ def _mean_over_rows(
 ) -> tuple[float, float, int]:
     """Return the mean log weight, its variance, and how many rows needed annealing."""
     # Ranks have different numbers of chunks, and must not fall out of step in their streams.
-    own = Context((context.next_seed() + data.start) % 2**64, context.n_threads)
+    seed = (context.next_seed() + data.start) % 2**64
+    own = Context(seed, context.n_threads, progress=context.progress)
     weights, sums = data.weights[data.start : data.stop], np.zeros(3)
-    evaluate = _engine.log_pseudo_likelihoods if method == "pseudo" else _engine.log_weights
-    for chunk in data.share._chunks():
-        if data.is_soft:
-            means, generator = data.values(chunk), own.generator()
-            draws = [generator.random(means.shape, np.float32) < means for _ in range(BINARY_DRAWS)]
-            tables = (_engine.Table.of_values(bits.astype(np.float32)) for bits in draws)
-            each = np.array([evaluate(engine, table, own.call()) for table in tables])
-            values, variances = each.mean(axis=0), each.var(axis=0, ddof=1) / BINARY_DRAWS
-        elif data.has_gaps:
-            values, variances = _with_gaps(engine, data, data.values(chunk), method, own)
-            sums[2] += np.count_nonzero(variances)
-        else:
-            values = evaluate(engine, data.table(chunk), own.call()) - data.sites.log_scale
-            variances = np.zeros(len(values))
-        sums[:2] += weights[chunk] @ values, weights[chunk] ** 2 @ variances
+    n_passes = BINARY_DRAWS if data.is_soft else 1
+    # Rows with gaps have a bar of their own.
+    with nullcontext() if data.has_gaps else own.showing("scoring rows", n_passes * len(weights)):
+        for chunk in data.share._chunks():
+            values, variances = _score(engine, data, chunk, method, own)
+            sums[:2] += weights[chunk] @ values, weights[chunk] ** 2 @ variances
+            sums[2] += np.count_nonzero(variances) if data.has_gaps else 0
     context.cluster.add_up(sums)
     return float(sums[0]), float(sums[1]), int(sums[2])
+
+
+def _score(
+    engine: _engine.Model, data: Encoded, chunk: slice, method: str, context: Context
+) -> tuple[Doubles, Doubles]:
+    """Return each row's log weight or pseudo-likelihood, and its variance."""
+    evaluate = _engine.log_pseudo_likelihoods if method == "pseudo" else _engine.log_weights
+    if data.is_soft:
+        means, generator = data.values(chunk), context.generator()
+        draws = [generator.random(means.shape, np.float32) < means for _ in range(BINARY_DRAWS)]
+        tables = (_engine.Table.of_values(bits.astype(np.float32)) for bits in draws)
+        each = np.array([evaluate(engine, table, context.call()) for table in tables])
+        return each.mean(axis=0), each.var(axis=0, ddof=1) / BINARY_DRAWS
+    if data.has_gaps:
+        return _with_gaps(engine, data, data.values(chunk), method, context)
+    values = evaluate(engine, data.table(chunk), context.call()) - data.sites.log_scale
+    return values, np.zeros(len(values))
 
 
 def _with_gaps(

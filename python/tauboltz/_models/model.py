@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import warnings
 import zlib
 from collections.abc import Mapping
 from typing import Any, Self
@@ -14,11 +15,15 @@ from numpy.typing import ArrayLike
 from tauboltz import _checks, _engine, _storage
 from tauboltz._cluster import Cluster
 from tauboltz._context import Context
-from tauboltz._models import sampling
+from tauboltz._errors import BiasWarning
+from tauboltz._models import resampling, sampling
 from tauboltz._models.encoding import Encoded
 from tauboltz._models.parameters import check_finite, finite_array
 from tauboltz._models.sites import Sites, check_given
 from tauboltz._types import Array, Doubles, FilePath, Floats
+
+LEAST_WORTH = 0.5  # Of their number, below which samples come with a warning.
+N_STAND_INS = 512
 
 
 class Model:
@@ -34,12 +39,14 @@ class Model:
         self._is_fresh = True
         # Fields of the training data's independent discrete sites.
         self._base: Floats | None = None
+        # The means of the visible units in each cluster of the training data.
+        self._clusters: Floats | None = None
         self.metadata: dict[str, Any] = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # joblib hands large arrays to its workers as read-only memory maps.
         arrays = {name: np.array(array) for name, array in state["_arrays"].items()}
-        vars(self).update(state, _arrays=arrays)
+        vars(self).update({"_clusters": None} | state, _arrays=arrays)
 
     @property
     def n_visible(self) -> int:
@@ -72,31 +79,65 @@ class Model:
         n_samples: int = 1,
         *,
         given: ArrayLike | None = None,
+        max_seconds: float | None = None,
+        comm: Any = None,
         seed: int | None = None,
         n_threads: int | None = None,
+        progress: bool | None = None,
     ) -> Floats:
         """Draw visible states.
 
-        Draws are exact and independent where the states can be enumerated. Otherwise they come
-        from tempered chains, spaced by the time that coupled chains take to meet. If those do not
-        meet, or `given` has too many free sites, chains are annealed from the independent-unit
-        model of the training data, and their shares of the modes are only approximate.
+        Draws are exact and independent where the states can be enumerated. Otherwise chains are
+        annealed from a base near each mode and chosen by their weights, so that the modes come in
+        the model's own shares. Where `given` leaves too many free sites to enumerate, chains are
+        annealed from one base, and their shares of the modes are only approximate.
 
         Args:
             n_samples: The number of rows to return.
             given: One row, or `n_samples` rows, of values to hold fixed. NaN marks a free site.
+            max_seconds: The most work for annealing with no `given`, counted as in
+                `log_likelihood`. By default 4, and 8 more for each thousand samples, up to 60.
+            comm: An mpi4py communicator whose ranks all make this call and share the work.
             seed: Fixes the result.
             n_threads: By default, every CPU that the process may use.
+            progress: Whether to show a bar. By default, in a long wait on a terminal or in a
+                notebook.
+
+        Warns:
+            BiasWarning: If the samples are worth fewer than half as many independent draws.
         """
         sites = self._sites()
         n_samples = _checks.integer("n_samples", n_samples, 1, 2**33 // sites.count)
-        context, engine = Context(seed, n_threads), self._to_engine()
-        if given is None:
-            return sites.restore(sampling.draw(self, engine, n_samples, context))
-        _checks.like_training("given", given, self.metadata)
-        fixed = check_given(sites, given, n_samples)
-        drawn = sampling.draw_given(self, engine, n_samples, sites.convert(fixed), context)
+        if max_seconds is not None:
+            max_seconds = _checks.positive("max_seconds", max_seconds)
+        context = Context(seed, n_threads, comm, progress)
+        with context.cluster.ending_together():
+            self._check_shared(context.cluster)
+            engine = self._to_engine()
+            if given is None:
+                return sites.restore(self._draw(engine, n_samples, max_seconds, context))
+            _checks.like_training("given", given, self.metadata)
+            fixed = check_given(sites, given, n_samples)
+            drawn = sampling.draw_given(self, engine, n_samples, sites.convert(fixed), context)
         return np.where(np.isnan(fixed), sites.restore(drawn), fixed)
+
+    def _draw(
+        self, engine: _engine.Model, n_samples: int, seconds: float | None, context: Context
+    ) -> Floats:
+        if sampling.can_enumerate(engine, self._log2_states(), 2 + n_samples * 1e-4):
+            with context.showing("sampling", 2 * 2 ** self._log2_states() * context.cluster.size):
+                return _engine.exact_sample(engine, n_samples, None, context.local_call())
+        seconds = seconds or resampling.default_seconds(engine, n_samples)
+        anchors = self._stand_ins(engine, context)
+        states, worth = resampling.draw(engine, anchors, n_samples, seconds, context)
+        if worth < LEAST_WORTH * n_samples and context.cluster.rank == 0:
+            message = (
+                f"the {n_samples:,} samples are worth about {worth:,.0f} independent draws, so "
+                f"their shares of the modes are only as precise as that; raise max_seconds from "
+                f"{seconds:.2g} for more"
+            )
+            warnings.warn(message, BiasWarning, stacklevel=3)
+        return states
 
     def copy(self) -> Self:
         """Return a model with its own copy of the parameters."""
@@ -108,7 +149,7 @@ class Model:
         """Write the model to an .npz file, which replaces `path` only once it is whole."""
         for name, array in self._arrays.items():
             check_finite(name, array)
-        _storage.write(path, self._header(), self._arrays)
+        _storage.write(path, self._header(), self._stored())
 
     # What each kind of model provides.
 
@@ -152,6 +193,17 @@ class Model:
             _engine.calibrate_to_fields(engine, self._base.T.ravel(), context.local_call())
         return sampling.rough_draws(engine, 50, context)
 
+    def _stand_ins(self, engine: _engine.Model, context: Context) -> _engine.Table | None:
+        """Set the base, and return rows like the training data's if the model knows of any."""
+        if self._clusters is None:
+            rough = self._own_anchors(engine, context)
+            return None if self._base is None else rough
+        means = np.moveaxis(self._clusters, 1, -1).reshape(len(self._clusters), -1)
+        rows = _engine.draw_around(engine, means, N_STAND_INS, context.local_call())
+        anchors = _engine.Table.of_values(rows)
+        _engine.calibrate(engine, anchors, context.local_call())
+        return anchors
+
     def _tune_kernel(self, engine: _engine.Model, context: Context) -> None:
         """Make plain chains ready to run. Gibbs sampling has nothing to tune."""
 
@@ -181,6 +233,10 @@ class Model:
             "metadata": self.metadata,
         }
 
+    def _stored(self) -> dict[str, Floats]:
+        """Return the arrays of the model's file."""
+        return self._arrays | ({} if self._clusters is None else {"clusters": self._clusters})
+
     def _adopt(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
         """Take the parameters of a file that holds a model like this one."""
         found = {n: finite_array(n, arrays[n], own.shape) for n, own in self._arrays.items()}
@@ -188,6 +244,10 @@ class Model:
         self._base = (
             None if base is None else finite_array("base", base, found["visible_bias"].shape)
         )
+        self._clusters = None
+        if (clusters := arrays.get("clusters")) is not None:
+            shape = (max(len(clusters), 1), *found["visible_bias"].shape)
+            self._clusters = finite_array("clusters", clusters, shape)
         self.metadata, self._is_fresh = dict(header["metadata"]), bool(header["is_fresh"])
         for name, array in found.items():
             self._arrays[name][...] = array
@@ -195,7 +255,7 @@ class Model:
 
     def _follow_first_rank(self, cluster: Cluster) -> None:
         if cluster.size > 1:
-            self._adopt(*cluster.broadcast((self._header(), self._arrays)))
+            self._adopt(*cluster.broadcast((self._header(), self._stored())))
 
     def _check_shared(self, cluster: Cluster) -> None:
         """Refuse a model that is not the same on every rank."""

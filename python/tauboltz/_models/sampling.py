@@ -1,36 +1,28 @@
-"""Ways to draw states from a model in the engine: exact, tempered and annealed."""
+"""Ways to draw states from a model in the engine: exact, by plain chains, and annealed."""
 
 from __future__ import annotations
 
 import math
-import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tauboltz import _engine
 from tauboltz._context import Context
-from tauboltz._errors import BiasWarning
 from tauboltz._estimators import UCD, default_budget
 from tauboltz._models.encoding import Encoded
+from tauboltz._models.strata import steps_within
 from tauboltz._types import Floats, Indices
 
 if TYPE_CHECKING:
     from tauboltz._models.model import Model
 
-MOST_CHAINS = 64
-MOST_ANNEALED, ANNEALED_SPACING = 512, 30
 GAP_BURN_IN, GAP_DRAWS = 20, 200
 
 
 def can_enumerate(engine: _engine.Model, log2_states: float, seconds: float) -> bool:
     """Return whether one core would sum over that many states in about that time."""
     return log2_states <= min(32, math.log2(2e9 * seconds / engine.sweep_work()))
-
-
-def step_work(engine: _engine.Model) -> float:
-    """Return about what one step of annealing costs for one chain."""
-    return engine.sweep_work() * (1 + engine.cheap_scan_sweeps())
 
 
 def path(n_steps: int) -> Floats:
@@ -40,7 +32,7 @@ def path(n_steps: int) -> Floats:
 
 def rough_draws(engine: _engine.Model, n_steps: int, context: Context) -> _engine.Table:
     """Return states from a short annealing."""
-    states = _engine.anneal(engine, path(n_steps), 256, None, None, context.local_call())[1]
+    states = _engine.anneal(engine, path(n_steps), 256, None, context.local_call())[1]
     return _engine.Table.of_values(states)
 
 
@@ -86,28 +78,6 @@ def advance(engine: _engine.Model, data: Encoded, n_sweeps: int, context: Contex
     return np.concatenate([run(engine, plan, data.table(c), context) for c in data.share._chunks()])
 
 
-def draw(model: Model, engine: _engine.Model, n_samples: int, context: Context) -> Floats:
-    """Return states of the model, by the best method that is affordable."""
-    if can_enumerate(engine, model._log2_states(), 2 + n_samples * 1e-4):
-        return _engine.exact_sample(engine, n_samples, None, context.local_call())
-    plan = tuned_plan(engine, model._own_anchors(engine, context), UCD(), 5, context)
-    if plan is None:
-        if not engine.is_native():
-            message = "coupled chains of this model do not meet, so the samples may be far from it"
-            warnings.warn(message, BiasWarning, stacklevel=3)
-        n_chains = min(n_samples, MOST_ANNEALED)
-        starts = _anneal(engine, n_chains, None, context)
-        plan, thinning, burn_in = _engine.Plan(), ANNEALED_SPACING, 0
-    else:
-        n_chains = min(n_samples, MOST_CHAINS if engine.is_native() else 16 * MOST_CHAINS)
-        starts = _engine.anneal(engine, path(100), n_chains, None, None, context.local_call())[1]
-        thinning, burn_in = max(plan.lag // 3, 2), 3 * plan.lag + 10  # A lag is 3 mean meetings.
-    length = burn_in + (math.ceil(n_samples / n_chains) - 1) * thinning
-    spaced = _engine.Plan(plan.ladder, burn_in=burn_in, length=length, scans=plan.scans)
-    states = run(engine, spaced, _engine.Table.of_values(starts), context, thinning=thinning)
-    return states[context.generator().permutation(len(states))[:n_samples]]
-
-
 def draw_given(
     model: Model, engine: _engine.Model, n_samples: int, clamps: Floats, context: Context
 ) -> Floats:
@@ -116,20 +86,19 @@ def draw_given(
     if not can_enumerate(engine, model._sites().log2_states(most_free), 1e-3 + 2 / len(clamps)):
         model._own_anchors(engine, context)
         clamps = np.broadcast_to(clamps, (n_samples, clamps.shape[1]))
-        return _anneal(engine, n_samples, clamps, context)
+        return _anneal_free_sites(engine, clamps, context)
     count = n_samples // len(clamps)
     return np.concatenate(
         [_engine.exact_sample(engine, count, row[None], context.local_call()) for row in clamps]
     )
 
 
-def _anneal(
-    engine: _engine.Model, n_samples: int, clamps: Floats | None, context: Context
-) -> Floats:
+def _anneal_free_sites(engine: _engine.Model, clamps: Floats, context: Context) -> Floats:
     # Annealing starves the modes that are slow to enter, so most steps are at the model itself.
-    n_steps = int(np.clip(1e9 / (n_samples * step_work(engine)), 100, 300))
+    n_steps = int(np.clip(steps_within(engine, 1.5) / len(clamps), 100, 300))
     betas = np.concatenate([path(n_steps), np.ones(2 * n_steps, np.float32)])
-    return _engine.anneal(engine, betas, n_samples, None, clamps, context.local_call())[1]
+    with context.showing("sampling", len(clamps) * 3 * n_steps):
+        return _engine.anneal(engine, betas, len(clamps), clamps, context.call())[1]
 
 
 def mean_over_gaps(engine: _engine.Model, values: Floats, context: Context) -> Floats:

@@ -55,7 +55,7 @@ class Checkpoint:
             "best_epoch": history.best_epoch,
         }
         arrays: dict[str, Array] = {
-            **self._model._arrays,
+            **self._model._stored(),
             "run.records": history._records,
             "run.scores": history._scores,
             "run.column_totals": self._totals,

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tauboltz import _checks
+from tauboltz import _checks, _engine
 from tauboltz._cluster import Cluster
 from tauboltz._context import Context
 from tauboltz._estimators import UCD, Estimator, check_estimator
 from tauboltz._models import Model, check_model, independent
 from tauboltz._models.encoding import Encoded
+from tauboltz._models.sampling import can_enumerate
 from tauboltz._optimizers import Optimizer
 from tauboltz._training.checkpoint import Checkpoint, Snapshot
 from tauboltz._training.gradient import warn_of_bias
@@ -24,6 +25,7 @@ from tauboltz._training.validation import Validation
 from tauboltz._types import FilePath
 
 LEAST_ROWS_FOR_A_NEW_BASE = 200
+MOST_CLUSTERS, ROWS_PER_CLUSTER = 32, 20
 
 
 def train(
@@ -161,6 +163,21 @@ def _begin(model: Model, data: Encoded) -> None:
             model.metadata[name] = value if isinstance(value, str) else list(value)
 
 
+def _note_clusters(run: Run) -> None:
+    """Keep the means of the data's clusters in the model, for `sample` to find its modes by."""
+    model, data = run.model, run.data
+    is_few = model._clusters is not None and data.n_rows < LEAST_ROWS_FOR_A_NEW_BASE
+    if is_few or not run.engine.is_native() or can_enumerate(run.engine, model._log2_states(), 2):
+        return
+    # A context of its own, so that the run's streams do not depend on whether this is done.
+    context = Context(run.context.seed, run.context.n_threads)
+    most = min(max(data.n_rows // ROWS_PER_CLUSTER, 1), MOST_CLUSTERS)
+    anchors = data.anchors(context.generator())
+    means = _engine.cluster_means(run.engine, anchors, most, context.call())
+    shape = model._arrays["visible_bias"].shape
+    model._clusters = np.moveaxis(means.reshape(-1, *shape[::-1]), -1, 1).copy()
+
+
 def _carry_out(run: Run, resumed: Model | None, shown: bool | None) -> None:
     """Finish the run. If it fails before its first update, the model is left as it was."""
     model, first_update = run.model, len(run.history)
@@ -168,15 +185,17 @@ def _carry_out(run: Run, resumed: Model | None, shown: bool | None) -> None:
     bar = Progress(shown, run.settings, run.history)
     try:
         if resumed:
-            model._adopt(resumed._header(), resumed._arrays)
+            model._adopt(resumed._header(), resumed._stored())
         else:
             _begin(model, run.data)
         run.data.sites = model._sites()
         run.set_up()
+        if not resumed:
+            _note_clusters(run)
         run.finish(bar)
     except Exception:
         if original and len(run.history) == first_update:
-            model._adopt(original._header(), original._arrays)
+            model._adopt(original._header(), original._stored())
         raise
     finally:
         bar.close()

@@ -8,6 +8,7 @@ import numpy as np
 from tauboltz import _checks
 from tauboltz._context import Context
 from tauboltz._evaluate.likelihood import measure
+from tauboltz._evaluate.partition import Limits
 from tauboltz._models import Model
 from tauboltz._models.encoding import Encoded
 from tauboltz._models.sampling import can_enumerate
@@ -56,7 +57,7 @@ class Validation:
         scores, methods = [], []
         for data in self._sets:
             rows = Encoded(self._model._sites(), data, context.cluster)
-            estimate = measure(self._model, rows, self._method, None, CORE_SECONDS, context)[0]
+            estimate = measure(self._model, rows, self._method, Limits(CORE_SECONDS), context)[0]
             scores.append(estimate.value)
             methods.append(estimate.method)
         if scores[1] > history.validation.max(initial=-math.inf):

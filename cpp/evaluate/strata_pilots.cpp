@@ -1,0 +1,165 @@
+// Chooses the strata, and tunes them. docs/evaluating.md describes the method.
+#include <cmath>
+#include <numeric>
+
+#include "evaluate/scouts.hpp"
+#include "evaluate/strata.hpp"
+
+namespace tauboltz {
+namespace {
+
+// The sizes at full effort. Less effort shrinks them all by one factor, down to the least.
+constexpr double most_scouts = 1024, most_scout_steps = 300, most_clusters = 24;
+constexpr double most_pilot_chains = 512, most_pilot_steps = 400;
+constexpr double full_effort = 1e6, least_factor = 0.1;
+constexpr double steps_per_scanned_step = 4;  // A step with a scan mixes as well as so many others.
+constexpr size_t least_steps = Schedule::n_stages;
+
+constexpr size_t n_refits = 2;
+constexpr size_t steps_per_lingering_step = 8;
+constexpr size_t scouts_per_heavy_scout = 8;
+constexpr double pilot_variance = 0.2;  // Pilots are shortened until log weights vary this much.
+// A stratum with less of the mass is dropped. Its states then go to the others' credit.
+constexpr double negligible_mass = 1e-4;
+constexpr double even_share = 0.1;  // Of the chains, spread evenly in case a pilot misled.
+// Variances of log weights that are too low, or too high, to tell strata apart by.
+constexpr double steady_variance = 0.1, wild_variance = 3;
+
+// Weights that fall with the rank of a mode's mass, and are zero for most.
+std::vector<double> favour_heaviest(const std::vector<double>& log_masses) {
+  std::vector<size_t> order(log_masses.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](size_t id) { return std::isnan(log_masses[id]); });
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t id) { return log_masses[id]; });
+  std::vector<double> weights(log_masses.size());
+  for (size_t rank = 0; rank * scouts_per_heavy_scout < order.size(); ++rank) {
+    weights[order[rank]] = 1 / static_cast<double>(rank + 1);
+  }
+  return weights;
+}
+
+}  // namespace
+
+Effort::Effort(const Model& model, double steps) {
+  const double shortening = model.traits().has_cheap_scan() ? steps_per_scanned_step : 1;
+  const double factor = std::clamp(std::sqrt(steps * shortening / full_effort), least_factor, 1.0);
+  const auto scaled = [&](double most) { return static_cast<size_t>(std::ceil(factor * most)); };
+  n_scouts = scaled(most_scouts);
+  scout_steps = scaled(most_scout_steps / shortening);
+  n_clusters = scaled(most_clusters);
+  pilot_chains = scaled(most_pilot_chains);
+  pilot_steps = std::max(scaled(most_pilot_steps / shortening), least_steps);
+}
+
+void Strata::search(const Annealer& annealer, Rows& anchors, const Effort& effort, Stream stream) {
+  const Model& model = annealer.model;
+  Stream seeds = stream.child(Purpose::cluster);
+  const auto add = [&](const Profiles& profiles, std::span<const double> weights, size_t most) {
+    Clusters(model, profiles, weights, most, {seeds.next()}, annealer.team)
+        .append_bases(model, bases_);
+  };
+  const auto share_evenly = [&] { shares_.assign(size(), 1 / static_cast<double>(size())); };
+
+  const Stream scouting = stream.child(Purpose::scout);
+  Population scouts =
+      place_scouts(model, anchors, effort.n_scouts, scouting.child(0), annealer.team);
+  annealer.advance(scouts, effort.scout_steps, scouting.child(1));
+  const size_t lingering = divide_up(effort.scout_steps, steps_per_lingering_step);
+  const Profiles modes = linger(annealer, scouts, lingering, scouting.child(2));
+
+  bases_ = own_base(model);
+  bases_.append();  // The uniform base.
+  if (anchors.size() != 0) {
+    add(profile(model, anchors), std::vector<double>(anchors.size(), 1), effort.n_clusters / 2);
+  }
+  add(modes, std::vector<double>(effort.n_scouts, 1), effort.n_clusters * 3 / 2);
+  add(modes, favour_heaviest(weigh_modes(annealer, modes, lingering, scouting.child(3))),
+      effort.n_clusters / 2);
+  share_evenly();
+
+  for (size_t round = 0; round < n_refits; ++round) {
+    Population chains = pilot(annealer, effort, stream.child(2 * round));
+    const Profiles ends = linger(annealer, chains, lingering, stream.child(2 * round + 1));
+    const size_t n_old = size();
+    // The root of the weights, or one lucky chain would stand for a whole cluster.
+    add(ends, normalised(chains.log_weights, 0.5), effort.n_clusters * 2 / 3);
+    add(ends, normalised(chains.log_weights, 0.5), 1);
+    for (double& share : shares_) share /= 2;
+    shares_.resize(size(), 0.5 / static_cast<double>(size() - n_old));
+  }
+}
+
+void Strata::tune(const Annealer& annealer, const Effort& effort, Stream stream) {
+  pilot(annealer, effort, stream);
+}
+
+size_t Strata::steps_for(double variance) const {
+  constexpr double most = 1e9;
+  const double steps = static_cast<double>(pilot_steps_) * pilot_variance_ / variance;
+  return std::max(static_cast<size_t>(steps < most ? steps : most), pilot_steps_);
+}
+
+// Returns its chains, with credited weights but with the strata's numbers from before.
+Population Strata::pilot(const Annealer& annealer, const Effort& effort, Stream stream) {
+  const double enough = static_cast<double>(pilot_steps_) * pilot_variance_ / pilot_variance;
+  pilot_steps_ = enough < static_cast<double>(effort.pilot_steps)
+                     ? std::max(static_cast<size_t>(enough), least_steps)
+                     : effort.pilot_steps;
+  Gains gains;
+  Population chains = forward(annealer, effort.pilot_chains, pilot_steps_, stream, gains);
+  const Matrix densities =
+      log_densities(annealer.model, chains.rows.visible, bases_, annealer.team);
+  credit_ = Credit(densities, chains);
+  const std::vector<double> uncredited = chains.log_weights;
+  give_credit(chains, densities);
+  // Where several strata lead to one mode, those with the steadiest weights should have it.
+  const std::vector<double> variances = Spread(chains).variances(uncredited);
+  for (size_t stratum = 0; stratum < size(); ++stratum) {
+    credit_.scale(stratum, 1 / (std::min(variances[stratum], wild_variance) + steady_variance));
+  }
+  chains.log_weights = uncredited;
+  give_credit(chains, densities);
+
+  const Spread spread(chains);
+  pilot_variance_ = spread.mean_variance(uncredited);
+  learn_schedule(spread, gains);
+  learn_shares(chains);
+  return chains;
+}
+
+void Strata::learn_schedule(const Spread& spread, const Gains& gains) {
+  if (pilot_steps_ < Schedule::n_stages) return;
+  Schedule::ByStage variances{};
+  std::vector<double> values(gains.size());
+  for (size_t stage = 0; stage < variances.size(); ++stage) {
+    for (size_t id = 0; id < values.size(); ++id) values[id] = gains[id][stage];
+    variances[stage] = spread.mean_variance(values);
+  }
+  schedule_.respace(variances);
+}
+
+// Chains go to a stratum by the root mean square of its weights, which makes the most of them both
+// for Z and as draws.
+void Strata::learn_shares(const Population& chains) {
+  std::vector<double> weights = normalised(chains.log_weights);
+  const std::vector<double> masses = by_stratum(chains, weights);
+  for (double& weight : weights) weight *= weight;
+  const std::vector<double> squares = by_stratum(chains, weights);
+  const std::vector<double> sizes = by_stratum(chains, std::vector<double>(weights.size(), 1));
+  std::vector<size_t> kept;
+  shares_.clear();
+  for (size_t stratum = 0; stratum < size(); ++stratum) {
+    if (masses[stratum] < negligible_mass) continue;
+    bases_.copy(kept.size(), bases_, stratum);
+    kept.push_back(stratum);
+    shares_.push_back(std::sqrt(squares[stratum] * sizes[stratum]));
+  }
+  bases_.resize(kept.size());
+  credit_.keep(kept);
+  const double total = std::accumulate(shares_.begin(), shares_.end(), 0.0);
+  for (double& share : shares_) {
+    share = (1 - even_share) * share / total + even_share / static_cast<double>(size());
+  }
+}
+
+}  // namespace tauboltz

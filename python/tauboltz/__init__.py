@@ -1,6 +1,7 @@
 """Fast CPU training of restricted Boltzmann machines, with unbiased gradients."""
 
 from tauboltz import datasets
+from tauboltz._compare import Comparison, compare
 from tauboltz._data import Dataset, load_data
 from tauboltz._diagnosis import Diagnosis, diagnose
 from tauboltz._errors import BiasWarning, DivergenceError
@@ -29,6 +30,7 @@ __all__ = [
     "BiasWarning",
     "BoltzmannMachine",
     "ChainState",
+    "Comparison",
     "Dataset",
     "Decay",
     "Diagnosis",
@@ -40,6 +42,7 @@ __all__ = [
     "Model",
     "Stats",
     "Status",
+    "compare",
     "datasets",
     "diagnose",
     "expectation",

@@ -46,6 +46,12 @@ def test_ranks_train_one_model_and_one_of_them_speaks(launch, run):
     assert json.loads(launch(line, line)[0])["value"] == pytest.approx(alone)
 
 
+def test_the_first_rank_alone_compares(launch, run, train):
+    train("bits.csv")
+    line = "compare model.npz bits.csv --seed 0"
+    assert launch(line, line) == (run(line).out, "", 0)
+
+
 @pytest.mark.parametrize("files", [("bits.csv", "absent.csv"), ("absent.csv", "bits.csv")])
 def test_an_error_on_any_rank_ends_the_job(launch, files):
     _, err, status = launch(*(f"train {file}" for file in files))

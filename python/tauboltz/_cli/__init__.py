@@ -19,6 +19,7 @@ COMMANDS = {
     "train": train,
     "evaluate": commands.evaluate,
     "sample": commands.sample,
+    "compare": commands.compare,
     "transform": commands.transform,
     "diagnose": commands.diagnose,
 }

@@ -11,8 +11,9 @@ import numpy as np
 
 import tauboltz as tb
 from tauboltz import _checks, plot
-from tauboltz._cli import formats, inputs, messages, outputs, report
+from tauboltz._cli import comparing, formats, inputs, messages, outputs, report
 from tauboltz._cli.job import Job
+from tauboltz._models.sites import check_values
 
 N_SAMPLES = 100
 BLOCK_CELLS = 2**23
@@ -85,6 +86,31 @@ def sample(arguments: Namespace, job: Job) -> None:
         return
     shape = (count, *model.metadata.get("image_shape", [model.n_visible]))
     formats.Rows([rows], shape, model.metadata.get("columns"), alphabet).write(path, kind)
+
+
+def compare(arguments: Namespace, job: Job) -> None:
+    """Print how the model's samples compare with a file, and draw it if asked to."""
+    if not job.is_first:
+        return
+    if arguments.out:
+        if arguments.out.suffix.lower() != ".png":
+            raise ValueError(f"--out {arguments.out}: the picture needs a name that ends in .png")
+        _checks.require("matplotlib", "plot")
+    path = _destination(arguments, arguments.model, arguments.data, arguments.held_out)
+    model, data = _weighted(arguments, job)
+    held_out = None
+    if arguments.held_out:
+        given = inputs.given_options(arguments)
+        held_out, options = inputs.read_for(model, arguments.held_out, given, job)
+        inputs.weigh(held_out, options, job)
+        check_values(model._sites(), held_out)
+    check_values(model._sites(), data)
+    rows = model.sample(arguments.samples, seed=arguments.seed, n_threads=job.n_threads)
+    found = comparing.compare(model, rows, data, held_out, job)
+    job.say(comparing.as_json(found) if arguments.json else str(found))
+    if path:
+        with outputs.opened(path) as file:
+            file.write(report.comparison_picture(found))
 
 
 def transform(arguments: Namespace, job: Job) -> None:

@@ -10,6 +10,7 @@ FLAGS = (
 KEYWORD = re.compile(rf"""(?<![^\s(])({FLAGS})=('[^']*'|"[^"]*"|-?\w+(?:\.\d+)?|)""")
 PHRASES = {
     "or divide by ": "or --divide-by ",
+    "pass held_out": "pass --held-out",
     "raise n_steps": "raise --steps",
     "UCD(fallback=None) with no max_steps": "--no-fallback with no --max-steps",
     "use UCD()": "use --estimator ucd",

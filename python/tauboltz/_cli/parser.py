@@ -63,6 +63,7 @@ def build_parser() -> Parser:
         ("train", _train, "train an RBM on a file, or on bars-and-stripes if there is none"),
         ("evaluate", _evaluate, "print the mean log-likelihood of a file's rows"),
         ("sample", _sample, "draw rows from a model, in the form of its training data"),
+        ("compare", _compare, "check a model's samples against data, beside held-out rows"),
         ("transform", _transform, "write the means of the hidden units, given each row"),
         ("diagnose", _diagnose, "measure how the chains mix and how biased CD is"),
     ]:
@@ -134,6 +135,15 @@ def _sample(command: Parser) -> None:
     add("-n", "--samples", **COUNT, help="how many (default: 100, or one for each given row)")
     add("--given", **FILE, help="rows whose empty cells are to be drawn")
     add("-o", "--out", **FILE, help=".csv, .tsv, .npy, .fasta or .png (default: print them)")
+
+
+def _compare(command: Parser) -> None:
+    add = command.add_argument
+    several = number(int, "a whole number, at least 2", lambda x: x >= 2)
+    add("--held-out", **FILE, help="rows that the model never saw (default: set some DATA aside)")
+    add("-n", "--samples", **several, default=2000, help="how many to draw (default: 2,000)")
+    add("--json", action="store_true", help="print one JSON object")
+    add("-o", "--out", **FILE, help="a .png picture of the checks")
 
 
 def _transform(command: Parser) -> None:

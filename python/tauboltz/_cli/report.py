@@ -8,17 +8,18 @@ import warnings
 from collections.abc import Callable, Mapping
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import tauboltz as tb
 from tauboltz import _checks, _storage, plot
 from tauboltz._cli.messages import in_flags, printable
+from tauboltz._compare.figure import INCHES
 from tauboltz._types import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-N_SAMPLES = 64
+N_SAMPLES, N_SHOWN = 1000, 64
 
 PAGE = """\
 <!DOCTYPE html>
@@ -56,6 +57,8 @@ pre {{ background: #f4f5f8; padding: 1rem; overflow-x: auto; }}
 <div class="figures">
 {figures}
 </div>
+<h2>Samples against the data</h2>
+{comparison}
 <h2>Diagnosis of the trained model</h2>
 <pre>{diagnosis}</pre>
 <footer>tauboltz {version}</footer>
@@ -74,8 +77,17 @@ class Figure(NamedTuple):
 
 def picture(draw: Callable[[Axes], object], inches: tuple[float, float] = (5.6, 4.2)) -> bytes:
     """Return a plot as a PNG file. It needs no display."""
+    return _png(lambda figure: draw(figure.subplots()), inches)
+
+
+def comparison_picture(comparison: tb.Comparison) -> bytes:
+    """Return all the panels of a comparison as a PNG file."""
+    return _png(comparison.plot, INCHES)
+
+
+def _png(draw: Callable[[Any], object], inches: tuple[float, float]) -> bytes:
     figure = _checks.require("matplotlib.figure", "plot").Figure(inches, layout="constrained")
-    draw(figure.subplots())
+    draw(figure)
     file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The page lists the names as text too.
@@ -98,7 +110,8 @@ def figures(
             "Higher is better. The training score is of up to 1,024 rows.",
             lambda ax: plot.learning_curves(history, ax, validation=is_validated),
         )
-    add("Samples", "Draws from the trained model.", lambda ax: plot.samples(rows, ax, model=model))
+    caption = "Draws from the trained model."
+    add("Samples", caption, lambda ax: plot.samples(rows[:N_SHOWN], ax, model=model))
     if isinstance(model, tb.RBM):
         caption = "The weights of the strongest hidden units."
         add("Filters", caption, lambda ax: plot.filters(model, ax))
@@ -113,10 +126,31 @@ def figures(
     return found
 
 
+def _figure(figure: Figure) -> str:
+    title, caption, png = figure
+    return (
+        f'<figure><img alt="{escape(title)}" '
+        f'src="data:image/png;base64,{base64.b64encode(png).decode()}">'
+        f"<figcaption><b>{escape(title)}.</b> {escape(caption)}</figcaption></figure>"
+    )
+
+
+def _comparison(comparison: tb.Comparison | str) -> str:
+    if isinstance(comparison, str):
+        return f"<p>{escape(comparison)}</p>"
+    caption = "Good samples look like the held-out rows in every panel."
+    figure = Figure("The checks", caption, comparison_picture(comparison))
+    return f"<pre>{escape(str(comparison))}</pre>\n{_figure(figure)}"
+
+
 def write(
-    path: Path, facts: Mapping[str, str], plots: list[Figure], diagnosis: tb.Diagnosis
+    path: Path,
+    facts: Mapping[str, str],
+    plots: list[Figure],
+    comparison: tb.Comparison | str,
+    diagnosis: tb.Diagnosis,
 ) -> None:
-    """Write the page."""
+    """Write the page. In place of a comparison, it takes the reason why there is none."""
     page = PAGE.format(
         title=escape(printable(facts["Data"])),
         facts="\n".join(
@@ -124,12 +158,8 @@ def write(
             for name, text in facts.items()
         ),
         advice="\n".join(f"<li>{escape(in_flags(line))}</li>" for line in diagnosis.advice),
-        figures="\n".join(
-            f'<figure><img alt="{escape(title)}" '
-            f'src="data:image/png;base64,{base64.b64encode(png).decode()}">'
-            f"<figcaption><b>{escape(title)}.</b> {escape(caption)}</figcaption></figure>"
-            for title, caption, png in plots
-        ),
+        figures="\n".join(map(_figure, plots)),
+        comparison=_comparison(comparison),
         diagnosis=escape(str(diagnosis).partition("\n\nAdvice")[0]),
         version=tb.__version__,
     )

@@ -10,9 +10,9 @@ import numpy as np
 
 import tauboltz as tb
 from tauboltz import _checks
-from tauboltz._cli import inputs, outputs, report, summary
+from tauboltz._cli import comparing, inputs, outputs, report, summary
 from tauboltz._cli.job import Job
-from tauboltz._cli.messages import flag
+from tauboltz._cli.messages import flag, reword
 from tauboltz._cli.parser import ESTIMATORS
 from tauboltz._models.encoding import Encoded
 from tauboltz._models.sampling import can_enumerate
@@ -87,7 +87,12 @@ def train(arguments: Namespace, job: Job) -> None:
             rows = model.sample(report.N_SAMPLES, seed=arguments.seed, n_threads=job.n_threads)
             figures = report.figures(model, history, found, rows, held_out is not None)
             facts |= results | scores | summary.of_columns(data)
-            report.write(arguments.report, facts, figures, found)
+            comparison: tb.Comparison | str
+            try:
+                comparison = comparing.compare(model, rows, data, held_out, job)
+            except ValueError as error:  # Too few rows are no reason to lose the rest of the page.
+                comparison = f"Not compared: {reword(str(error)).partition(';')[0]}."
+            report.write(arguments.report, facts, figures, comparison, found)
         job.say(summary.table({"Report": str(arguments.report)}))
 
 

@@ -36,6 +36,7 @@ def bar(shown: bool | None, task: str, total: float | None) -> Iterator[Callable
         disable=None if shown is None else False,
         delay=0 if shown else DELAY_SECONDS,
         leave=False,
+        miniters=0,
         unit_scale=True,
         dynamic_ncols=True,
         bar_format=WITHOUT_TOTAL if total is None else WITH_TOTAL,

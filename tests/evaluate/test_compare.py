@@ -316,7 +316,7 @@ def test_missing_matplotlib_is_named(monkeypatch):
 
 @pytest.mark.parametrize("progress", [None, False, True])
 def test_away_from_a_terminal_the_bar_shows_only_if_asked_for(capsys, monkeypatch, progress):
-    monkeypatch.setattr(sys.modules[tb.compare.__module__], "BAR_DELAY_SECONDS", 0)
+    monkeypatch.setattr("tauboltz._progress.DELAY_SECONDS", 0)
     tb.compare(ROWS, ROWS, progress=progress)
     assert ("comparing" in capsys.readouterr().err) == bool(progress)
 

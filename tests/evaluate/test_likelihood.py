@@ -42,7 +42,8 @@ def test_error_bars_cover_the_truth_as_often_as_they_claim():
 
 
 def test_annealing_that_is_far_too_short_warns():
-    model = oracle.slow_rbm(200, 100, 0.3)
+    weights = np.random.default_rng(0).normal(size=(200, 100))
+    model = tb.RBM.from_arrays(weights, -weights.sum(1) / 2, -weights.sum(0) / 2)
     X = np.random.default_rng(0).integers(2, size=(50, 200))
     with pytest.warns(tb.BiasWarning, match="raise n_steps"):
         found = tb.log_likelihood(model, X, n_steps=3, seed=0)

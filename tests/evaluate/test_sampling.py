@@ -60,10 +60,13 @@ def test_each_sample_can_have_its_own_given_row():
         model.sample(4, given=masked)
 
 
-def test_a_model_whose_chains_never_meet_still_gives_both_modes():
+def test_a_model_whose_chains_never_cross_gives_both_modes_in_their_shares():
+    """Turning every unit round changes only the small part of the visible biases that is noise."""
     model = oracle.slow_rbm(300, 300, 1.0)
-    first = model.sample(100, seed=0)[:, 0]
-    assert 0.1 < first.mean() < 0.9
+    mode = model.weights.sum(1) > 0
+    model.visible_bias = -model.weights.sum(1) / 2 + np.log(3) * mode / mode.sum()
+    is_in_mode = (model.sample(400, seed=0) == mode).all(1)
+    assert oracle.largest_z(is_in_mode, 0.75) < oracle.Z_LIMIT
 
 
 @pytest.mark.usefixtures("method")

@@ -14,6 +14,7 @@ from tauboltz import _checks, plot
 from tauboltz._cli import comparing, formats, inputs, messages, outputs, report
 from tauboltz._cli.job import Job
 from tauboltz._models.sites import check_values
+from tauboltz._types import Floats
 
 N_SAMPLES = 100
 BLOCK_CELLS = 2**23
@@ -31,6 +32,7 @@ def evaluate(arguments: Namespace, job: Job) -> None:
     """Print the likelihood of a file."""
     model, data = _weighted(arguments, job)
     settings = {"method": arguments.method, "n_steps": arguments.steps, "seed": arguments.seed}
+    settings |= {"precision": arguments.precision, "max_seconds": arguments.max_seconds}
     estimate = tb.log_likelihood(model, data, **settings, **job.resources)
     is_weighted = data.weights is not None
     if arguments.json:
@@ -54,17 +56,21 @@ def diagnose(arguments: Namespace, job: Job) -> None:
     job.say(json.dumps(dataclasses.asdict(found) | {"meeting_times": times, "advice": advice}))
 
 
-def _destination(arguments: Namespace, *sources: Path | None) -> Path | None:
+def _destination(arguments: Namespace, job: Job, *sources: Path | None) -> Path | None:
     path: Path | None = None if arguments.out == Path("-") else arguments.out
-    outputs.check_outputs({"--out": path}, sources)
+    if job.is_first:
+        outputs.check_outputs({"--out": path}, sources)
     return path
+
+
+def _draw(model: tb.Model, count: int, given: Any, arguments: Namespace, job: Job) -> Floats:
+    settings = {"max_seconds": arguments.max_seconds, "seed": arguments.seed}
+    return model.sample(count, given=given, **settings, **job.resources)
 
 
 def sample(arguments: Namespace, job: Job) -> None:
     """Write draws from the model."""
-    if not job.is_first:
-        return
-    path = _destination(arguments, arguments.model, arguments.given)
+    path = _destination(arguments, job, arguments.model, arguments.given)
     model = inputs.open_model(arguments.model)
     alphabet = model.metadata.get("alphabet")
     allowed = (*TABLES, "fasta", "png") if alphabet else (*TABLES, "png")
@@ -77,7 +83,9 @@ def sample(arguments: Namespace, job: Job) -> None:
         given = inputs.read_for(model, arguments.given, options, job)[0].values
         count = len(given)
     count = arguments.samples or count
-    rows = model.sample(count, given=given, seed=arguments.seed, n_threads=job.n_threads)
+    rows = _draw(model, count, given, arguments, job)
+    if not job.is_first:
+        return
     if model.visible == "gaussian":
         rows *= inputs.remembered(model).get("divide_by", 1)
     if kind == "png":
@@ -85,18 +93,16 @@ def sample(arguments: Namespace, job: Job) -> None:
             file.write(report.picture(lambda ax: plot.samples(rows, ax, model=model), (7, 7)))
         return
     shape = (count, *model.metadata.get("image_shape", [model.n_visible]))
-    formats.Rows([rows], shape, model.metadata.get("columns"), alphabet).write(path, kind)
+    formats.Output([rows], shape, model.metadata.get("columns"), alphabet).write(path, kind)
 
 
 def compare(arguments: Namespace, job: Job) -> None:
     """Print how the model's samples compare with a file, and draw it if asked to."""
-    if not job.is_first:
-        return
     if arguments.out:
         if arguments.out.suffix.lower() != ".png":
             raise ValueError(f"--out {arguments.out}: the picture needs a name that ends in .png")
         _checks.require("matplotlib", "plot")
-    path = _destination(arguments, arguments.model, arguments.data, arguments.held_out)
+    path = _destination(arguments, job, arguments.model, arguments.data, arguments.held_out)
     model, data = _weighted(arguments, job)
     held_out = None
     if arguments.held_out:
@@ -105,7 +111,9 @@ def compare(arguments: Namespace, job: Job) -> None:
         inputs.weigh(held_out, options, job)
         check_values(model._sites(), held_out)
     check_values(model._sites(), data)
-    rows = model.sample(arguments.samples, seed=arguments.seed, n_threads=job.n_threads)
+    rows = _draw(model, arguments.samples, None, arguments, job)
+    if not job.is_first:
+        return
     found = comparing.compare(model, rows, data, held_out, job)
     job.say(comparing.as_json(found) if arguments.json else str(found))
     if path:
@@ -117,7 +125,7 @@ def transform(arguments: Namespace, job: Job) -> None:
     """Write the hidden means of each row, after its name and label."""
     if not job.is_first:
         return
-    path = _destination(arguments, arguments.model, arguments.data)
+    path = _destination(arguments, job, arguments.model, arguments.data)
     kind = formats.choose_format(path, "csv", TABLES)
     model = inputs.open_model(arguments.model)
     if not isinstance(model, tb.RBM):
@@ -129,7 +137,7 @@ def transform(arguments: Namespace, job: Job) -> None:
         for start in range(0, len(data), step)
     )
     extras = {"id": data.ids, "label": data.labels}
-    formats.Rows(
+    formats.Output(
         blocks,
         (len(data), model.n_hidden),
         [f"hidden_{unit}" for unit in range(model.n_hidden)],

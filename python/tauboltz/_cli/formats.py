@@ -38,7 +38,7 @@ def as_text(cell: Any) -> Any:
 
 
 @dataclass
-class Rows:
+class Output:
     """Rows to write, a block at a time. `extras` are columns that go before the values."""
 
     blocks: Iterable[Floats]

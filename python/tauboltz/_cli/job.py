@@ -56,8 +56,9 @@ class Job:
 
     @property
     def resources(self) -> dict[str, Any]:
-        """The arguments that share a library call among the ranks and their threads."""
-        return {"comm": self.comm, "n_threads": self.n_threads}
+        """The arguments that share a library call among the ranks and threads, and show its bar."""
+        progress = False if self.quiet else None
+        return {"comm": self.comm, "n_threads": self.n_threads, "progress": progress}
 
     def say(self, text: str) -> None:
         """Print a result."""

@@ -12,6 +12,7 @@ PHRASES = {
     "or divide by ": "or --divide-by ",
     "pass held_out": "pass --held-out",
     "raise n_steps": "raise --steps",
+    "raise max_seconds": "raise --max-seconds",
     "UCD(fallback=None) with no max_steps": "--no-fallback with no --max-steps",
     "use UCD()": "use --estimator ucd",
     "UCD()": "UCD",

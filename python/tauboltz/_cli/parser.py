@@ -9,9 +9,11 @@ from typing import Any, NoReturn
 
 import tauboltz as tb
 from tauboltz._cli.messages import printable
+from tauboltz._evaluate.partition import PRECISION
 from tauboltz._models.rbm import HIDDEN, VISIBLE
 
 ESTIMATORS = {"ucd": tb.UCD, "pcd": tb.PCD, "cd": tb.CD, "pt": tb.PT, "exact": tb.Exact}
+SAMPLING_SECONDS = "the most work of one core (default: 4, and 8 more for each 1,000 samples)"
 USAGES = {"train": "[DATA]", "sample": "MODEL"}
 
 
@@ -126,7 +128,10 @@ def _evaluate(command: Parser) -> None:
     add = command.add_argument
     methods = ("auto", "exact", "ais", "pseudo")
     add("--method", choices=methods, default="auto", help="default: exact if cheap, else ais")
-    add("--steps", **COUNT, help="the length of the annealing, for ais")
+    add("--steps", **COUNT, help="ais: the length of each chain (default: tuned)")
+    what = "ais: stop at this standard error (default: %(default)s)"
+    add("--precision", **POSITIVE, default=PRECISION, help=what)
+    add("--max-seconds", **POSITIVE, help="ais: or after this much work of one core (default: 30)")
     add("--json", action="store_true", help="print one JSON object")
 
 
@@ -134,6 +139,7 @@ def _sample(command: Parser) -> None:
     add = command.add_argument
     add("-n", "--samples", **COUNT, help="how many (default: 100, or one for each given row)")
     add("--given", **FILE, help="rows whose empty cells are to be drawn")
+    add("--max-seconds", **POSITIVE, help=SAMPLING_SECONDS)
     add("-o", "--out", **FILE, help=".csv, .tsv, .npy, .fasta or .png (default: print them)")
 
 
@@ -142,6 +148,7 @@ def _compare(command: Parser) -> None:
     several = number(int, "a whole number, at least 2", lambda x: x >= 2)
     add("--held-out", **FILE, help="rows that the model never saw (default: set some DATA aside)")
     add("-n", "--samples", **several, default=2000, help="how many to draw (default: 2,000)")
+    add("--max-seconds", **POSITIVE, help=SAMPLING_SECONDS)
     add("--json", action="store_true", help="print one JSON object")
     add("-o", "--out", **FILE, help="a .png picture of the checks")
 

@@ -62,7 +62,6 @@ def train(arguments: Namespace, job: Job) -> None:
             patience=arguments.patience,
             checkpoint=arguments.checkpoint,
             seed=arguments.seed,
-            progress=False if job.quiet else None,
             **job.resources,
         )
     except (KeyboardInterrupt, SystemExit, tb.DivergenceError) as error:
@@ -83,8 +82,8 @@ def train(arguments: Namespace, job: Job) -> None:
         job.say(f"\nSamples\n{summary.drawing(rows.reshape(-1, DEMO_SIDE, DEMO_SIDE))}")
     if arguments.report:
         found = tb.diagnose(model, data, seed=arguments.seed, **job.resources)
+        rows = model.sample(report.N_SAMPLES, seed=arguments.seed, **job.resources)
         if job.is_first:
-            rows = model.sample(report.N_SAMPLES, seed=arguments.seed, n_threads=job.n_threads)
             figures = report.figures(model, history, found, rows, held_out is not None)
             facts |= results | scores | summary.of_columns(data)
             comparison: tb.Comparison | str

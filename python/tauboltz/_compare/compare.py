@@ -4,9 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
-from tauboltz import _checks
+from tauboltz import _checks, _progress
 from tauboltz._compare import groups, inputs, neighbours
 from tauboltz._compare.comparison import Comparison
 from tauboltz._compare.features import Features
@@ -19,7 +18,7 @@ MOST_PAIRED = 1024  # Features, which make half a million pairs.
 MOST_FITTED_CELLS = 2**24
 MOST_DRAWN_ROWS, MOST_DRAWN_PAIRS = 3000, 20_000
 FLAT = 1e-12  # Correlations that spread less than this are all alike.
-N_STAGES, BAR_DELAY_SECONDS = 5, 2
+N_STAGES = 5
 
 
 def compare(
@@ -48,7 +47,7 @@ def compare(
         n_states: Says that the values 0 to `n_states - 1` are categories and not amounts. An
             alphabet says so too.
         seed: Chooses the rows, pairs and columns. None gives another choice at each call.
-        progress: Whether to show a bar after 2 seconds; by default on a terminal or in a notebook.
+        progress: Whether to show a bar. By default, in a long wait on a terminal or in a notebook.
 
     Raises:
         ValueError: If the columns or alphabets differ, or a set has too few rows.
@@ -56,27 +55,20 @@ def compare(
     generator = _checks.generator(seed)
     sets = inputs.checked(samples=samples, data=data, held_out=held_out)
     n_states = inputs.count_states(sets, n_states)
-    with tqdm(
-        total=N_STAGES,
-        disable=None if progress is None else not progress,
-        delay=BAR_DELAY_SECONDS,
-        miniters=0,
-        leave=False,
-        bar_format="{percentage:3.0f}%|{bar}| comparing [{elapsed}]",
-    ) as bar:
-        chosen = select(sets, n_states, generator, bar.update)
+    with _progress.bar(_progress.check_progress(progress), "comparing", N_STAGES) as advance:
+        chosen = select(sets, n_states, generator, advance)
         if n_states:
             features = Features.of_categories(chosen.data.shape[1], n_states)
         else:
             features = Features.of_amounts(chosen.data, chosen.weights)
         means = np.array([features.means(*each) for each in chosen.weighted])
         centre = np.nan_to_num(means[0])
-        bar.update()
+        advance(1)
         pairs = _pairs(chosen, features, means, generator)
-        bar.update()
+        advance(1)
         points, variances = _project(chosen, features, centre, generator)
         names, shares, on_groups = _shares(chosen, points, generator)
-        bar.update()
+        advance(1)
         halves = _adversarial(chosen, features, centre)
 
     means, pairs = (each[:, ~np.isnan(each).any(axis=0)] for each in (means, pairs))

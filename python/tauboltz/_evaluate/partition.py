@@ -14,8 +14,9 @@ from tauboltz._models.strata import Strata, step_sweeps, steps_within
 from tauboltz._types import Doubles, Floats
 
 PRECISION = 0.015
-WEIGHT_VARIANCE = 0.1  # Annealing is lengthened until the log weights vary only this much...
-AMPLE_CHAINS = 768  # ...unless that leaves work for fewer chains than these.
+# Annealing is lengthened until the log weights have one of these variances, as long as that leaves
+# work for so many chains.
+VARIANCES_AND_CHAINS = (0.1, 4000), (0.4, 768)
 LEAST_CHAINS = 256
 SPARE_CHAINS = 1.15  # Times those that the precision seems to need, so that one more round does.
 REVERSE_CHAINS = 32
@@ -77,8 +78,9 @@ def annealed(
     budget = limits.budget(engine)
     with context.showing("annealing", budget * step_sweeps(engine)):
         strata = Strata(engine, anchors, budget, context, limits.n_steps or 2**31)
-        n_steps = limits.n_steps or strata.steps_for(
-            WEIGHT_VARIANCE, strata.steps_left / AMPLE_CHAINS
+        n_steps = limits.n_steps or max(
+            strata.steps_for(variance, strata.steps_left / n_chains)
+            for variance, n_chains in VARIANCES_AND_CHAINS
         )
         draws = strata.draw(LEAST_CHAINS, n_steps)
         backward, backward_variance = _log_mean(strata.reverse(draws, REVERSE_CHAINS, n_steps))

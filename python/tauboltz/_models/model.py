@@ -198,11 +198,15 @@ class Model:
         if self._clusters is None:
             rough = self._own_anchors(engine, context)
             return None if self._base is None else rough
-        means = np.moveaxis(self._clusters, 1, -1).reshape(len(self._clusters), -1)
-        rows = _engine.draw_around(engine, means, N_STAND_INS, context.local_call())
+        rows = _engine.draw_around(engine, self._cluster_means(), N_STAND_INS, context.local_call())
         anchors = _engine.Table.of_values(rows)
         _engine.calibrate(engine, anchors, context.local_call())
         return anchors
+
+    def _cluster_means(self) -> Floats:
+        """Return the clusters in the engine's order of units."""
+        clusters = np.asarray(self._clusters)
+        return np.moveaxis(clusters, 1, -1).reshape(len(clusters), -1)
 
     def _tune_kernel(self, engine: _engine.Model, context: Context) -> None:
         """Make plain chains ready to run. Gibbs sampling has nothing to tune."""

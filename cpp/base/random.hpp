@@ -17,6 +17,7 @@ enum class Purpose : std::uint8_t {
   reference,
   scout,
   cluster,
+  renewal,
 };
 
 // SplitMix64 (Steele, Lea and Flood 2014). Members are always inlined, as in base/view.hpp.

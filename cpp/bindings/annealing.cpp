@@ -1,7 +1,12 @@
 // Annealing, from one base and from strata.
+#include <cmath>
+
 #include "bindings/common.hpp"
 #include "evaluate/clusters.hpp"
+#include "evaluate/enumeration.hpp"
+#include "evaluate/scouts.hpp"
 #include "evaluate/strata.hpp"
+#include "models/rbm.hpp"
 
 namespace tauboltz::bindings {
 namespace {
@@ -113,6 +118,73 @@ Array<float> cluster_means(const Model& model, const OwnedTable& table, size_t m
   return out.array;
 }
 
+// Of the visible units and then the hidden ones, given each row.
+Array<float> unit_means(const Model& model, const OwnedTable& table, const Call& call) {
+  const Profiles profiles = call.run([&](Team& team) {
+    Rows rows = load_rows(model, table, call, team);
+    return profile(model, rows);
+  });
+  const auto* rbm = dynamic_cast<const Rbm*>(&model);
+  const size_t width = model.visible().width, n_hidden = rbm != nullptr ? rbm->hidden().width : 0;
+  const Output out(table.size(), width + n_hidden);
+  for (size_t row = 0; row < table.size(); ++row) {
+    std::copy_n(profiles.means.values(row), width, out.view[row]);
+    std::copy_n(profiles.means.values(row) + spaced(width), n_hidden, out.view[row] + width);
+  }
+  return out.array;
+}
+
+// The log of an unbiased estimate of Z from a few scouts. It is often low, but it is x nats high
+// with a chance of at most exp(-x).
+double bound_log_partition(Model& model, const OwnedTable& table, size_t n_scouts, size_t n_steps,
+                           const Call& call) {
+  check_sizes(n_scouts, n_steps);
+  if (n_scouts < 4 || !model.traits().is_native) throw std::invalid_argument("impossible scouts");
+  return call.run([&](Team& team) {
+    Driver driver(model);
+    size_t steps = 0;
+    const Annealer annealer{model, call.cluster, team, driver, steps};
+    const Rows anchors = load_rows(model, table, call, team);
+    Population scouts = place_scouts(model, anchors, n_scouts, call.stream.child(0), team);
+    annealer.advance(scouts, n_steps, call.stream.child(1));
+    const Profiles modes = linger(annealer, scouts, 1, call.stream.child(2));
+    return log_sum_exp(weigh_modes(annealer, modes, n_steps, call.stream.child(3))) -
+           std::log(n_scouts);
+  });
+}
+
+py::tuple survey(Model& model, const OwnedTable& table, size_t n_scouts, size_t relax,
+                 size_t n_steps, double sharp, const Call& call) {
+  Matrix densities;
+  const Population ends = call.run([&](Team& team) {
+    Driver driver(model);
+    size_t steps = 0;
+    const Annealer annealer{model, call.cluster, team, driver, steps};
+    const Rows anchors = load_rows(model, table, call, team);
+    Population scouts = place_scouts(model, anchors, n_scouts, call.stream.child(0), team);
+    annealer.advance(scouts, relax, call.stream.child(1));
+    const Profiles profiles = linger(annealer, scouts, relax / 2, call.stream.child(2));
+    const Path& path = annealer.model.path();
+    Matrix bases(profiles.means.rows(), path.base_size);
+    std::vector<size_t> strata(bases.rows());
+    for (size_t i = 0; i < bases.rows(); ++i) {
+      path.fit(profiles.means.values(i), static_cast<size_t>(profiles.states_each * sharp), 0,
+               bases[i]);
+      strata[i] = i;
+    }
+    Population chains = annealer.begin(bases, strata, call.stream.child(3));
+    annealer.anneal(chains, bases, Schedule().betas(n_steps), call.stream.child(3));
+    for (size_t i = 0; i < bases.rows(); ++i) {
+      chains.log_weights[i] += path.log_partition(bases[i], nullptr);
+    }
+    densities = log_densities(model, chains.rows.visible, bases, team);
+    return chains;
+  });
+  const Output out(n_scouts, n_scouts);
+  for (size_t i = 0; i < n_scouts; ++i) std::copy_n(densities[i], n_scouts, out.view[i]);
+  return py::make_tuple(array_of(ends.log_weights), values_of(model, ends), out.array);
+}
+
 // Rows of independent sites, from each row of means in turn.
 Array<float> draw_around(const Model& model, const Array<float>& means, size_t count,
                          const Call& call) {
@@ -135,13 +207,17 @@ Array<float> draw_around(const Model& model, const Array<float>& means, size_t c
 void bind_annealing(py::module_& module) {
   module.def("anneal", &anneal);
   module.def("cluster_means", &cluster_means);
+  module.def("survey", &survey);
+  module.def("unit_means", &unit_means);
+  module.def("bound_log_partition", &bound_log_partition);
   module.def("draw_around", &draw_around);
   py::class_<Effort>(module, "Effort")
-      .def(py::init([](const Model& model, double steps, size_t most_pilot_steps) {
+      .def(py::init([](const Model& model, double steps, size_t most_pilot_steps, bool evenly) {
         if (!(steps >= 0) || most_pilot_steps == 0)
           throw std::invalid_argument("impossible effort");
         Effort effort(model, steps);
         effort.pilot_steps = std::min(effort.pilot_steps, most_pilot_steps);
+        effort.evenly = evenly;
         return effort;
       }));
   py::class_<OwnedStrata>(module, "Strata")

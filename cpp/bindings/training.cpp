@@ -26,11 +26,12 @@ void bind_estimators(py::module_& module) {
                   [](size_t k, size_t n_chains) {
                     return EstimatorRecipe{[=] { return make_contrastive(k, n_chains); }};
                   })
-      .def_static(
-          "persistent",
-          [](const std::vector<float>& ladder, size_t k, size_t n_chains, bool scans) {
-            return EstimatorRecipe{[=] { return make_persistent(ladder, k, n_chains, scans); }};
-          })
+      .def_static("persistent",
+                  [](const std::vector<float>& ladder, size_t k, size_t n_chains, bool scans,
+                     double renewal) {
+                    return EstimatorRecipe{
+                        [=] { return make_persistent(ladder, k, n_chains, scans, renewal); }};
+                  })
       .def_static("unbiased", [](const UnbiasedSettings& settings,
                                  const std::optional<EstimatorRecipe>& fallback) {
         return EstimatorRecipe{
@@ -124,6 +125,10 @@ void bind_training(py::module_& module) {
            })
       .def("set_rule", [](Trainer& trainer, float l1, float l2,
                           bool centred) { trainer.set_rule({l1, l2, centred}); })
+      .def("set_damping",
+           [](Trainer& trainer, const Array<float>& axes, const Array<float>& factors) {
+             trainer.set_damping({trainer.model(), view_of(axes), span_of(factors)});
+           })
       .def("set_anchors", [](Trainer& trainer, const OwnedTable& table,
                              const Call& call) { trainer.set_anchors(table, call.stream); })
       .def("gradient", &gradient)

@@ -32,6 +32,26 @@ void ChainStore::start_chains(Job& job, size_t n_chains, const Update& update) {
   next_.receive(job);
 }
 
+void ChainStore::renew(Job& job, double share, const Update& update) const {
+  const double rate = share * static_cast<double>(n_moved_);
+  const auto first = static_cast<size_t>(rate * static_cast<double>(update.number));
+  const auto last = static_cast<size_t>(rate * static_cast<double>(update.number + 1));
+  if (first == last) return;
+  job.start = [&update, first, last, n_chains = n_moved_, rungs = kept_.rungs, kept = job.start](
+                  std::span<const size_t> ids, Rows& rows, size_t row) {
+    kept(ids, rows, row);
+    for (size_t i = 0; i < ids.size(); ++i, row += rungs) {
+      if ((ids[i] + n_chains - first % n_chains) % n_chains >= last - first) continue;
+      Stream choice = update.stream.child(Purpose::renewal).child(ids[i]);
+      const size_t anchor = choice.next() % update.anchors.size();
+      for (size_t rung = 0; rung < rungs; ++rung) {
+        rows.visible.copy(row + rung, update.anchors.visible, anchor);
+      }
+      update.model.compute_fields(rows, row, rungs, update.team);
+    }
+  };
+}
+
 void ChainStore::commit() {
   const size_t moved = n_moved_ * kept_.rungs;
   next_.rows.copy(moved, kept_.rows, moved, kept_.rows.size() - moved);

@@ -13,6 +13,8 @@ class ChainStore {
   // Makes the job continue the first `n_chains` chains. New chains start from anchor rows, and new
   // rungs from the coldest old one. The job is given the fields of the earlier parameters too.
   void start_chains(Job& job, size_t n_chains, const Update& update);
+  // Makes that share of the job's chains, taken in turn, start afresh from anchor rows.
+  void renew(Job& job, double share, const Update& update) const;
   void finish(size_t id, const Rows& rows, size_t row) { next_.keep(id, rows, row); }
   // Keeps the states in which the last job ended.
   void commit();

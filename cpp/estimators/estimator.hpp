@@ -28,6 +28,7 @@ struct Update {
   Driver& driver;
   Accumulator& accumulator;
   Stats& stats;
+  size_t number;  // Of the updates before this one.
 
   // Runs `n_chains` chains, counted over all ranks, whose mean is the model term.
   void add_model_term(Job& job, size_t n_chains) const;
@@ -59,8 +60,9 @@ class Estimator {
 // Zero chains means as many as the batch has rows.
 std::unique_ptr<Estimator> make_contrastive(size_t n_sweeps, size_t n_chains);
 
+// At each update, the share `renewal` of the chains start afresh from the data.
 std::unique_ptr<Estimator> make_persistent(std::vector<float> ladder, size_t n_sweeps,
-                                           size_t n_chains, bool scans);
+                                           size_t n_chains, bool scans, double renewal);
 std::unique_ptr<Estimator> make_exact();
 
 }  // namespace tauboltz

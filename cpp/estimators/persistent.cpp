@@ -6,10 +6,13 @@ namespace {
 
 class Persistent : public Estimator {
  public:
-  Persistent(std::vector<float> ladder, size_t n_sweeps, size_t n_chains, bool scans)
+  Persistent(std::vector<float> ladder, size_t n_sweeps, size_t n_chains, bool scans,
+             double renewal)
       : plan_{.ladder = std::move(ladder), .burn_in = n_sweeps, .length = n_sweeps, .scans = scans},
-        n_chains_(n_chains) {
+        n_chains_(n_chains),
+        renewal_(renewal) {
     plan_.check();
+    if (!(renewal >= 0 && renewal <= 1)) throw std::invalid_argument("renewal must be a share");
     if (n_chains == 0) throw std::invalid_argument("there must be a chain");
   }
 
@@ -21,6 +24,7 @@ class Persistent : public Estimator {
     // product.
     job.start_sets_fields = update.model.traits().tolerates_stale_fields;
     chains_.start_chains(job, n_chains_, update);
+    chains_.renew(job, renewal_, update);
     const bool can_join =
         job.is_plain() && job.start_sets_fields && update.batch.can_be_joined(update.model);
     if (can_join && job.ids.size() <= 2 * update.batch.rows.size()) return join_batch(job, update);
@@ -63,14 +67,15 @@ class Persistent : public Estimator {
 
   Plan plan_;
   size_t n_chains_;
+  double renewal_;
   ChainStore chains_{"persistent"};
 };
 
 }  // namespace
 
 std::unique_ptr<Estimator> make_persistent(std::vector<float> ladder, size_t n_sweeps,
-                                           size_t n_chains, bool scans) {
-  return std::make_unique<Persistent>(std::move(ladder), n_sweeps, n_chains, scans);
+                                           size_t n_chains, bool scans, double renewal) {
+  return std::make_unique<Persistent>(std::move(ladder), n_sweeps, n_chains, scans, renewal);
 }
 
 }  // namespace tauboltz

@@ -24,11 +24,12 @@ std::vector<double> by_stratum(const Population& chains, std::span<const double>
   return totals;
 }
 
-Spread::Spread(const Population& chains)
+Spread::Spread(const Population& chains, bool evenly)
     : chains_(chains),
       masses_(by_stratum(chains, normalised(chains.log_weights))),
       shares_(normalised(chains.log_weights, 0.5)),
       freedoms_(masses_.size()) {
+  if (evenly) std::ranges::fill(masses_, 1 / static_cast<double>(masses_.size()));
   const std::vector<double> totals = by_stratum(chains, shares_);
   for (size_t id = 0; id < shares_.size(); ++id) {
     if (shares_[id] > 0) shares_[id] /= totals[chains.strata[id]];

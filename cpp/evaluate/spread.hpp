@@ -14,7 +14,8 @@ std::vector<double> by_stratum(const Population& chains, std::span<const double>
 // ignores the chains that strayed into some light mode.
 class Spread {
  public:
-  explicit Spread(const Population& chains);
+  // If `evenly`, all strata count as if they had the same mass.
+  Spread(const Population& chains, bool evenly);
 
   // The variance of a value within a stratum, averaged by the strata's masses.
   double mean_variance(std::span<const double> values) const;

@@ -14,6 +14,8 @@ struct Effort {
   Effort(const Model& model, double steps);
 
   size_t n_scouts, scout_steps, n_clusters, pilot_chains, pilot_steps;
+  // Whether all modes are to get chains, however light, and not mainly the heavy ones.
+  bool evenly = false;
 };
 
 // Every rank holds the same strata and makes every call. Only pilots change the strata, so a draw

@@ -77,7 +77,7 @@ void Strata::search(const Annealer& annealer, Rows& anchors, const Effort& effor
       effort.n_clusters / 2);
   share_evenly();
 
-  for (size_t round = 0; round < n_refits; ++round) {
+  for (size_t round = 0; round < n_refits && !effort.evenly; ++round) {
     Population chains = pilot(annealer, effort, stream.child(2 * round));
     const Profiles ends = linger(annealer, chains, lingering, stream.child(2 * round + 1));
     const size_t n_old = size();
@@ -113,17 +113,17 @@ Population Strata::pilot(const Annealer& annealer, const Effort& effort, Stream 
   const std::vector<double> uncredited = chains.log_weights;
   give_credit(chains, densities);
   // Where several strata lead to one mode, those with the steadiest weights should have it.
-  const std::vector<double> variances = Spread(chains).variances(uncredited);
+  const std::vector<double> variances = Spread(chains, effort.evenly).variances(uncredited);
   for (size_t stratum = 0; stratum < size(); ++stratum) {
     credit_.scale(stratum, 1 / (std::min(variances[stratum], wild_variance) + steady_variance));
   }
   chains.log_weights = uncredited;
   give_credit(chains, densities);
 
-  const Spread spread(chains);
+  const Spread spread(chains, effort.evenly);
   pilot_variance_ = spread.mean_variance(uncredited);
   learn_schedule(spread, gains);
-  learn_shares(chains);
+  if (!effort.evenly) learn_shares(chains);
   return chains;
 }
 

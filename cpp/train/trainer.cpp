@@ -114,7 +114,7 @@ size_t Trainer::estimate(const Feed& feed, size_t index, size_t first_row, Strea
   stats_ = {};
   accumulator_.reset();
   const Update update{*model_, batch_,  anchors_,     stream, team,
-                      cluster, driver_, accumulator_, stats_};
+                      cluster, driver_, accumulator_, stats_, updates_};
   estimator_->plan(update);
   if (!batch_.incomplete.empty()) estimator_->sum_out_gaps(update);
   estimator_->estimate(update);
@@ -179,6 +179,7 @@ void Trainer::step(Buffer& gradient, double rate, Team& team) {
       blocks.size() > 1 ? static_cast<Eigen::Index>(blocks[1].offset) : change.size();
   if (rule_.l2 != 0) change.head(penalised) -= rule_.l2 * parameters.head(penalised);
   if (rule_.l1 != 0) change.head(penalised) -= rule_.l1 * parameters.head(penalised).sign();
+  damping_.apply(*model_, gradient.data(), team);
   optimizer_->make_step(gradient, static_cast<float>(rate), team);
   if (rule_.centred) model_->uncentre(gradient.data(), team);
   if (!(change.matrix().norm() < largest_step)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "estimators/estimator.hpp"
+#include "train/damping.hpp"
 #include "train/optimizer.hpp"
 
 namespace tauboltz {
@@ -38,6 +39,7 @@ class Trainer {
 
   void set_optimizer(std::unique_ptr<Optimizer> optimizer) { optimizer_ = std::move(optimizer); }
   void set_rule(Rule rule) { rule_ = rule; }
+  void set_damping(Damping damping) { damping_ = std::move(damping); }
   // Rows that stand for the whole data in pilots, new chains, the base and the centring.
   void set_anchors(const Table& table, Stream stream);
 
@@ -67,6 +69,7 @@ class Trainer {
   std::unique_ptr<Estimator> estimator_;
   std::unique_ptr<Optimizer> optimizer_;
   Rule rule_;
+  Damping damping_;
   Rows anchors_;
   Batch batch_;
   Driver driver_;

@@ -1,6 +1,8 @@
 """Fast CPU training of restricted Boltzmann machines, with unbiased gradients."""
 
 from tauboltz import datasets
+from tauboltz._balance.balance import balance
+from tauboltz._balance.rounds import Balancing
 from tauboltz._compare import Comparison, compare
 from tauboltz._data import Dataset, load_data
 from tauboltz._diagnosis import Diagnosis, diagnose
@@ -27,6 +29,7 @@ __all__ = [
     "SGD",
     "UCD",
     "Adam",
+    "Balancing",
     "BiasWarning",
     "BoltzmannMachine",
     "ChainState",
@@ -42,6 +45,7 @@ __all__ = [
     "Model",
     "Stats",
     "Status",
+    "balance",
     "compare",
     "datasets",
     "diagnose",

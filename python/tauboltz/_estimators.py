@@ -14,6 +14,7 @@ MAX_CHAINS = 2**24
 MAX_RUNGS = 1024
 BUDGET_WORK = 1e7  # In nanoseconds of a nominal core.
 LEAST_BUDGET = 2000
+RENEWAL = 0.005  # The share of the default fallback's chains that restart from data each update.
 
 
 def default_budget(model: _engine.Model) -> int:
@@ -90,7 +91,7 @@ class PCD:
 
     def _build(self, workload: Workload) -> _engine.Estimator:
         return _engine.Estimator.persistent(
-            [1], self.k, self.n_chains or workload.batch_size, False
+            [1], self.k, self.n_chains or workload.batch_size, False, 0
         )
 
 
@@ -114,7 +115,7 @@ class PT:
 
     def _build(self, workload: Workload) -> _engine.Estimator:
         n_chains = self.n_chains or workload.batch_size
-        return _engine.Estimator.persistent(_ladder(self.temperatures), self.k, n_chains, False)
+        return _engine.Estimator.persistent(_ladder(self.temperatures), self.k, n_chains, False, 0)
 
 
 @dataclass(frozen=True)
@@ -222,7 +223,9 @@ def _persistent_chains(sweeps: int, workload: Workload) -> _engine.Estimator:
     steps = sweeps // (n_chains * (1 + workload.scan_sweeps))
     rungs = 4 if steps >= 8 else 1
     k = min(max(steps // rungs, 1), 100)
-    return _engine.Estimator.persistent(_ladder(rungs), k, n_chains, workload.scan_sweeps > 0)
+    return _engine.Estimator.persistent(
+        _ladder(rungs), k, n_chains, workload.scan_sweeps > 0, RENEWAL
+    )
 
 
 Estimator: TypeAlias = CD | PCD | PT | Exact | UCD

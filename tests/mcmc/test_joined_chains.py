@@ -13,7 +13,7 @@ from training.cases import EACH_UNIT_ONCE, random_model, rows
 def update_twice(model, X, weights, k, n_chains, owners=(), rank=0, n_ranks=1):
     """Return one rank's part of the second gradient, and of the chains' states and fields."""
     trainer = _engine.Trainer(
-        model._to_engine(), _engine.Estimator.persistent([1], k, n_chains, False)
+        model._to_engine(), _engine.Estimator.persistent([1], k, n_chains, False, 0)
     )
     call = _engine.Call(0, 1, None, rank, n_ranks, lambda _values: None)
     trainer.set_anchors(_engine.Table.of_values(rows(model.visible, 9, model.n_visible)), call)

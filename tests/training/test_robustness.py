@@ -82,7 +82,7 @@ unbiased_settings = st.builds(
 biased = (
     st.builds(_engine.Estimator.exact)
     | st.builds(_engine.Estimator.contrastive, counts, counts)
-    | st.builds(_engine.Estimator.persistent, ladders, counts, counts, st.booleans())
+    | st.builds(_engine.Estimator.persistent, ladders, counts, counts, st.booleans(), numbers)
 )
 recipes = biased | st.builds(_engine.Estimator.unbiased, unbiased_settings, st.none() | biased)
 
@@ -132,6 +132,15 @@ def test_a_trainer_takes_any_calls_in_any_order(data):
         assert trainer.take_records().shape[1] == 7
 
 
+def use_strata(model, anchors, starts, count, call):
+    strata, effort = _engine.Strata(model), _engine.Effort(model, 0, 2, count == 1)
+    strata.search(anchors, effort, call)
+    strata.tune(effort, call)
+    strata.draw(count, strata.steps_for(1) % 3, call)
+    strata.reverse(starts, list(range(count)), 2, call)
+    strata.advance(starts, count, call)
+
+
 @settings(max_examples=100)
 @given(st.data())
 def test_evaluations_take_any_arrays(data):
@@ -151,14 +160,12 @@ def test_evaluations_take_any_arrays(data):
             (_engine.base_log_partition, clamp),
             (_engine.calibrate, table, call),
             (_engine.tune, table, draw(unbiased_settings), True, call),
-            (
-                _engine.anneal,
-                draw(reals(3)),
-                count,
-                draw(st.sampled_from([table, None])),
-                clamps,
-                call,
-            ),
+            (_engine.anneal, draw(reals(3)), count, clamps, call),
+            (_engine.cluster_means, table, draw(st.integers(0, 3)), call),
+            (_engine.draw_around, draw(reals((2, width))), count, call),
+            (_engine.unit_means, table, call),
+            (_engine.bound_log_partition, table, 2 * count, count, call),
+            (use_strata, draw(st.sampled_from([table, None])), table, count, call),
             (_engine.run_chains, plan, table, clamps, draw(counts), lambda *_: None, call),
         ]:
             with contextlib.suppress(*REFUSALS):

@@ -92,9 +92,9 @@ class Encoded:
             _fill_gaps(values, self.sites, generator)
         return _engine.Table.of_values(values, self.is_soft)
 
-    def thinned(self) -> Dataset:
+    def thinned(self, most: int = MOST_ANCHORS) -> Dataset:
         """Return all the rows if they are few, and else evenly spaced ones, drawn by weight."""
-        count = _count_anchors(4 * self.sites.count)
+        count = _count_anchors(4 * self.sites.count, most)
         if self.n_rows <= count:
             return self.data
         points = (np.arange(count) + 0.5) / count
@@ -106,9 +106,9 @@ class Encoded:
         return np.concatenate(self.cluster.gather(part))
 
 
-def _count_anchors(bytes_per_row: int) -> int:
+def _count_anchors(bytes_per_row: int, most: int = MOST_ANCHORS) -> int:
     """Take fewer of very wide rows, which may have been sparse."""
-    return min(max(ANCHOR_BYTES // bytes_per_row, LEAST_ANCHORS), MOST_ANCHORS)
+    return min(max(ANCHOR_BYTES // bytes_per_row, LEAST_ANCHORS), most)
 
 
 def _fill_gaps(values: Floats, sites: Sites, generator: np.random.Generator) -> None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tauboltz._models.model import Model
 
 GAP_BURN_IN, GAP_DRAWS = 20, 200
+FILLING_STEPS = 15
 
 
 def can_enumerate(engine: _engine.Model, log2_states: float, seconds: float) -> bool:
@@ -99,6 +100,17 @@ def _anneal_free_sites(engine: _engine.Model, clamps: Floats, context: Context) 
     betas = np.concatenate([path(n_steps), np.ones(2 * n_steps, np.float32)])
     with context.showing("sampling", len(clamps) * 3 * n_steps):
         return _engine.anneal(engine, betas, len(clamps), clamps, context.call())[1]
+
+
+def complete(engine: _engine.Model, rows: Encoded, context: Context) -> Floats:
+    """Return rows that one rank holds as states: with bits for probabilities, and gaps drawn."""
+    values = rows.values(slice(None))
+    if rows.is_soft:
+        return (context.generator().random(values.shape, np.float32) < values).astype(np.float32)
+    if not rows.has_gaps:
+        return values
+    betas = np.concatenate([path(FILLING_STEPS), np.ones(FILLING_STEPS, np.float32)])
+    return _engine.anneal(engine, betas, len(values), values, context.call())[1]
 
 
 def mean_over_gaps(engine: _engine.Model, values: Floats, context: Context) -> Floats:

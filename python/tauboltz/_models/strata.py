@@ -96,12 +96,16 @@ class Strata:
         budget: float,
         context: Context,
         most_steps: int = 2**31,
+        evenly: bool = False,
     ) -> None:
-        """The engine's own base must be set. It is the only one for a user's energy."""
+        """The engine's own base must be set. It is the only one for a user's energy.
+
+        With `evenly`, light modes get as many chains as heavy ones.
+        """
         self._budget, self._context = budget, context
         self._strata = _engine.Strata(engine)
         self._round_chains = max(ROUND_VALUES // engine.n_sites(), 256)
-        effort = _engine.Effort(engine, PILOT_SHARE * budget, most_steps)
+        effort = _engine.Effort(engine, PILOT_SHARE * budget, most_steps, evenly)
         if engine.is_native():
             self._strata.search(anchors, effort, context.call())
         else:

@@ -11,6 +11,7 @@ from tauboltz._context import Context
 from tauboltz._errors import DivergenceError
 from tauboltz._models import Model
 from tauboltz._models.encoding import Encoded
+from tauboltz._training import damping
 from tauboltz._training.checkpoint import Checkpoint, Snapshot
 from tauboltz._training.history import History, Status
 from tauboltz._training.progress import Progress
@@ -61,6 +62,10 @@ class Run:
         self.trainer.set_rule(self.settings.l1, self.settings.l2, self.settings.centered)
         anchors = self.data.anchors(self.context.generator())
         self.trainer.set_anchors(anchors, self.context.local_call())
+        if self.settings.is_damped:
+            own = Context(self.context.seed, self.context.n_threads)
+            found = damping.leading_axes(self.engine, self.data, own)
+            self.trainer.set_damping(*self.context.cluster.broadcast(found))
         if self.checkpoint and self.snapshot.trainer:
             with _storage.damage(self.checkpoint.path):
                 self.trainer.load(self.snapshot.trainer)

@@ -6,7 +6,7 @@ from typing import Any
 
 from tauboltz import _checks
 from tauboltz._estimators import Estimator
-from tauboltz._models import Model
+from tauboltz._models import RBM, Model
 from tauboltz._models.encoding import Encoded
 from tauboltz._optimizers import SGD, Adam, Decay, Optimizer
 
@@ -22,6 +22,7 @@ class Settings:
     l1: float
     l2: float
     centered: bool
+    is_damped: bool
 
     @property
     def n_updates(self) -> int:
@@ -79,4 +80,5 @@ class Request:
             l1=float(self.l1),
             l2=float(l2 if self.l2 is None else self.l2),
             centered=bool(not is_plain if self.centered is None else self.centered),
+            is_damped=self.optimizer is None and isinstance(model, RBM),
         )

@@ -1,0 +1,144 @@
+"""Rounds of balancing. Each draws afresh from the model, so a run can stop or resume after any."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from tauboltz import _engine
+from tauboltz._balance.tilt import best_tilt
+from tauboltz._context import Context
+from tauboltz._models import Model, sampling
+from tauboltz._models.encoding import Encoded
+from tauboltz._models.strata import Draws, Strata, step_sweeps, steps_within
+from tauboltz._types import Doubles
+
+# Of the budget. Rough rounds go on while they gain much; then come the finer ones.
+ROUGH_SHARE, FINER_SHARES = 0.07, (0.2, 0.45)
+ROUGH_GAIN, MOST_ROUGH_ROUNDS = 1.0, 5
+SETTLED_GAIN = 0.01  # A round that gains less, its noise included, is the last.
+WEIGHT_VARIANCE = 0.4
+LEAST_CHAINS, AMPLE_CHAINS, MOST_CHAINS = 256, 1000, 6000
+MOST_ROWS, MOST_ROWS_WITH_GAPS = 16_384, 4096
+
+
+class Round(NamedTuple):
+    """What one round saw and did. A checkpoint holds these numbers, in this order."""
+
+    log_partition: float  # Before the tilt.
+    on_partition: float  # What the tilt added to that, as far as the draws can tell.
+    on_data: float  # What it added to the data's mean log weight.
+    optimism: float
+    seconds: float
+
+    @property
+    def gain(self) -> float:
+        """The rise in likelihood that is to be expected."""
+        return self.on_data - self.on_partition - self.optimism
+
+
+@dataclass(frozen=True)
+class Balancing:
+    """What balancing gained and cost.
+
+    Attributes:
+        gain: An estimate of the rise in the data's mean log-likelihood, in nats.
+        n_rounds: How often the model was sampled and its biases were moved.
+        seconds: The time that it took.
+    """
+
+    gain: float
+    n_rounds: int
+    seconds: float
+
+    def __str__(self) -> str:
+        rounds = f"{self.n_rounds} round{'' if self.n_rounds == 1 else 's'}"
+        return f"gained about {self.gain:.2f} nats a row in {rounds}, {self.seconds:,.1f} s"
+
+
+def total_gain(rounds: Sequence[Round]) -> float:
+    """Return the rise in likelihood. Each round's measure of Z corrects the last one's forecast."""
+    on_data = sum(each.on_data for each in rounds[:-1])
+    return on_data - (rounds[-1].log_partition - rounds[0].log_partition) + rounds[-1].gain
+
+
+def summarise(rounds: Sequence[Round]) -> Balancing:
+    """Add up some rounds."""
+    return Balancing(max(total_gain(rounds), 0.0), len(rounds), sum(r.seconds for r in rounds))
+
+
+def next_share(rounds: Sequence[Round]) -> float | None:
+    """Return the budget's share for the round after these, or None if they are enough."""
+    if rounds and rounds[-1].gain + 2 * rounds[-1].optimism < SETTLED_GAIN:
+        return None
+    n_large = next((i for i, each in enumerate(rounds) if each.gain < ROUGH_GAIN), len(rounds))
+    shares = [ROUGH_SHARE] * min(n_large + 1, MOST_ROUGH_ROUNDS) + [*FINER_SHARES]
+    return shares[len(rounds)] if len(rounds) < len(shares) else None
+
+
+def further_rounds(
+    model: Model,
+    data: Encoded,
+    seconds: float,
+    rounds: list[Round],
+    context_of: Callable[[int], Context],
+) -> Iterator[None]:
+    """Add the rounds that follow these, and yield after each.
+
+    The model changes only as a round ends. `context_of` takes a round's number.
+    """
+    rows = Encoded(data.sites, data.thinned(MOST_ROWS_WITH_GAPS if data.has_gaps else MOST_ROWS))
+    while share := next_share(rounds):
+        context, engine = context_of(len(rounds)), model._to_engine()
+        budget = steps_within(engine, share * seconds)
+        with context.showing(f"balancing, round {len(rounds) + 1}", budget * step_sweeps(engine)):
+            # At first, modes that hold much of the data may have next to no mass.
+            made = _round(engine, rows, budget, share == ROUGH_SHARE, context)
+        model._pull(engine)
+        rounds.append(made)
+        yield
+
+
+def _draw(
+    engine: _engine.Model, rows: Encoded, budget: float, evenly: bool, context: Context
+) -> Draws:
+    anchors = rows.anchors(context.generator())
+    _engine.calibrate(engine, anchors, context.local_call())
+    strata = Strata(engine, anchors, budget, context, evenly=evenly)
+    n_steps = strata.steps_for(WEIGHT_VARIANCE, strata.steps_left / AMPLE_CHAINS)
+    return strata.draw(np.clip(strata.steps_left / n_steps, LEAST_CHAINS, MOST_CHAINS), n_steps)
+
+
+def _round(
+    engine: _engine.Model, rows: Encoded, budget: float, evenly: bool, context: Context
+) -> Round:
+    """Draw from the engine's model, and move its biases."""
+    began = time.perf_counter()
+    draws = _draw(engine, rows, budget, evenly, context)
+    is_credited = np.isfinite(draws.log_weights)
+    log_weights = draws.log_weights[is_credited] - draws.log_partition
+    drawn = _engine.Table.of_values(draws.states[is_credited])
+    seen = _engine.Table.of_values(sampling.complete(engine, rows, context))
+
+    def log_densities() -> list[Doubles]:
+        return [_engine.log_weights(engine, table, context.local_call()) for table in (seen, drawn)]
+
+    offsets = _engine.unit_means(engine, drawn, context.local_call())
+    offsets -= rows.weights.astype(np.float32) @ _engine.unit_means(
+        engine, seen, context.local_call()
+    )
+    # Ranks must hold the same parameters, but their linear algebra may round differently.
+    tilt = context.cluster.broadcast(best_tilt(offsets, log_weights, context.generator()))
+    before, change = log_densities(), tilt.change
+    for name, block in engine.blocks().items():
+        if name.endswith("_bias"):
+            block += change[: len(block)]
+            change = change[len(block) :]
+    engine.prepare()
+    on_data, on_draws = (now - then for now, then in zip(log_densities(), before, strict=True))
+    changes = float(logsumexp(log_weights + on_draws)), float(rows.weights @ on_data)
+    made = Round(draws.log_partition, *changes, tilt.optimism, time.perf_counter() - began)
+    return context.cluster.broadcast(made)

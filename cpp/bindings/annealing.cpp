@@ -153,38 +153,6 @@ double bound_log_partition(Model& model, const OwnedTable& table, size_t n_scout
   });
 }
 
-py::tuple survey(Model& model, const OwnedTable& table, size_t n_scouts, size_t relax,
-                 size_t n_steps, double sharp, const Call& call) {
-  Matrix densities;
-  const Population ends = call.run([&](Team& team) {
-    Driver driver(model);
-    size_t steps = 0;
-    const Annealer annealer{model, call.cluster, team, driver, steps};
-    const Rows anchors = load_rows(model, table, call, team);
-    Population scouts = place_scouts(model, anchors, n_scouts, call.stream.child(0), team);
-    annealer.advance(scouts, relax, call.stream.child(1));
-    const Profiles profiles = linger(annealer, scouts, relax / 2, call.stream.child(2));
-    const Path& path = annealer.model.path();
-    Matrix bases(profiles.means.rows(), path.base_size);
-    std::vector<size_t> strata(bases.rows());
-    for (size_t i = 0; i < bases.rows(); ++i) {
-      path.fit(profiles.means.values(i), static_cast<size_t>(profiles.states_each * sharp), 0,
-               bases[i]);
-      strata[i] = i;
-    }
-    Population chains = annealer.begin(bases, strata, call.stream.child(3));
-    annealer.anneal(chains, bases, Schedule().betas(n_steps), call.stream.child(3));
-    for (size_t i = 0; i < bases.rows(); ++i) {
-      chains.log_weights[i] += path.log_partition(bases[i], nullptr);
-    }
-    densities = log_densities(model, chains.rows.visible, bases, team);
-    return chains;
-  });
-  const Output out(n_scouts, n_scouts);
-  for (size_t i = 0; i < n_scouts; ++i) std::copy_n(densities[i], n_scouts, out.view[i]);
-  return py::make_tuple(array_of(ends.log_weights), values_of(model, ends), out.array);
-}
-
 // Rows of independent sites, from each row of means in turn.
 Array<float> draw_around(const Model& model, const Array<float>& means, size_t count,
                          const Call& call) {
@@ -207,7 +175,6 @@ Array<float> draw_around(const Model& model, const Array<float>& means, size_t c
 void bind_annealing(py::module_& module) {
   module.def("anneal", &anneal);
   module.def("cluster_means", &cluster_means);
-  module.def("survey", &survey);
   module.def("unit_means", &unit_means);
   module.def("bound_log_partition", &bound_log_partition);
   module.def("draw_around", &draw_around);

@@ -129,6 +129,7 @@ void bind_training(py::module_& module) {
            [](Trainer& trainer, const Array<float>& axes, const Array<float>& factors) {
              trainer.set_damping({trainer.model(), view_of(axes), span_of(factors)});
            })
+      .def("clear_damping", [](Trainer& trainer) { trainer.set_damping({}); })
       .def("set_anchors", [](Trainer& trainer, const OwnedTable& table,
                              const Call& call) { trainer.set_anchors(table, call.stream); })
       .def("gradient", &gradient)

@@ -10,6 +10,7 @@ namespace tauboltz {
 namespace {
 
 constexpr size_t most_iterations = 6;
+constexpr double smoothed_worth = 32;  // For each state of a site.
 
 using Labels = std::vector<size_t>;
 
@@ -75,6 +76,12 @@ bool relabel(const States& points, std::span<const double> weights, size_t most,
 }
 
 }  // namespace
+
+void Profiles::smooth(const Model& model, Team& team) {
+  if (!model.reconstruct(means, team)) return;
+  states_each *=
+      smoothed_worth * static_cast<double>(std::max<size_t>(model.visible().n_states, 2));
+}
 
 Profiles profile(const Model& model, Rows& rows) {
   Profiles profiles(model, rows.size(), 1);

@@ -10,8 +10,12 @@ struct Profiles {
   Profiles(const Model& model, size_t count, double states_each)
       : means(Coding::reals, count, model.path().base_size), states_each(states_each) {}
 
+  // Means of a few states are mostly noise in a wide layer, and a base fitted to them is far from
+  // its mode. Those that the hidden layer implies have next to none.
+  void smooth(const Model& model, Team& team);
+
   States means;
-  double states_each;  // How many states a row is the mean of.
+  double states_each;  // How many states a row is the mean of, or is worth.
 };
 
 // The profiles of single states, whose fields are up to date and are then used up.

@@ -91,6 +91,7 @@ Profiles linger(const Annealer& annealer, Population& chains, size_t n_steps, St
     }
   }
   annealer.cluster.sum({profiles.means.values(0), chains.size() * profiles.means.stride()});
+  profiles.smooth(annealer.model, annealer.team);
   return profiles;
 }
 

@@ -8,10 +8,13 @@
 namespace tauboltz {
 namespace {
 
-// The sizes at full effort. Less effort shrinks them all by one factor, down to the least.
-constexpr double most_scouts = 1024, most_scout_steps = 300, most_clusters = 24;
-constexpr double most_pilot_chains = 512, most_pilot_steps = 400;
-constexpr double full_effort = 1e6, least_factor = 0.1;
+// The sizes at full effort. Less effort shortens the chains more than it thins them out, since a
+// mode that has a base of its own needs few steps.
+constexpr double most_scouts = 1024, most_scout_steps = 240, most_clusters = 96;
+constexpr double most_pilot_chains = 1024, most_pilot_steps = 160;
+constexpr double full_effort = 1e6, length_power = 0.75, least_factor = 0.1;
+// Fitting the credits costs each chain the square of the number of clusters, times this.
+constexpr double credit_nanoseconds = 100;
 constexpr double steps_per_scanned_step = 4;  // A step with a scan mixes as well as so many others.
 constexpr size_t least_steps = Schedule::n_stages;
 
@@ -42,13 +45,17 @@ std::vector<double> favour_heaviest(const std::vector<double>& log_masses) {
 
 Effort::Effort(const Model& model, double steps) {
   const double shortening = model.traits().has_cheap_scan() ? steps_per_scanned_step : 1;
-  const double factor = std::clamp(std::sqrt(steps * shortening / full_effort), least_factor, 1.0);
-  const auto scaled = [&](double most) { return static_cast<size_t>(std::ceil(factor * most)); };
-  n_scouts = scaled(most_scouts);
-  scout_steps = scaled(most_scout_steps / shortening);
-  n_clusters = scaled(most_clusters);
-  pilot_chains = scaled(most_pilot_chains);
-  pilot_steps = std::max(scaled(most_pilot_steps / shortening), least_steps);
+  const double share = steps * shortening / full_effort;
+  const double length = std::clamp(std::pow(share, length_power), least_factor, 1.0);
+  const double count = std::clamp(share / length, least_factor, 1.0);
+  const auto whole = [](double size) { return static_cast<size_t>(std::ceil(size)); };
+  n_scouts = whole(count * most_scouts);
+  scout_steps = whole(length * most_scout_steps / shortening);
+  pilot_chains = whole(count * most_pilot_chains);
+  pilot_steps = std::max(whole(length * most_pilot_steps / shortening), least_steps);
+  const double chain_nanoseconds = length * most_pilot_steps * model.traits().sweep_work;
+  n_clusters = whole(std::clamp(std::sqrt(chain_nanoseconds / credit_nanoseconds),
+                                least_factor * most_clusters, count * most_clusters));
 }
 
 void Strata::search(const Annealer& annealer, Rows& anchors, const Effort& effort, Stream stream) {
@@ -70,7 +77,9 @@ void Strata::search(const Annealer& annealer, Rows& anchors, const Effort& effor
   bases_ = own_base(model);
   bases_.append();  // The uniform base.
   if (anchors.size() != 0) {
-    add(profile(model, anchors), std::vector<double>(anchors.size(), 1), effort.n_clusters / 2);
+    Profiles rows = profile(model, anchors);
+    rows.smooth(model, annealer.team);
+    add(rows, std::vector<double>(anchors.size(), 1), effort.n_clusters / 2);
   }
   add(modes, std::vector<double>(effort.n_scouts, 1), effort.n_clusters * 3 / 2);
   add(modes, favour_heaviest(weigh_modes(annealer, modes, lingering, scouting.child(3))),

@@ -82,6 +82,9 @@ class Model {
   // fields are used up.
   virtual void add_means(Rows& rows, size_t first, size_t count, const float* weights,
                          float* total) const;
+  // Replaces the visible part of each row of such means by the means that the hidden part implies.
+  // Returns false if there is no hidden part.
+  virtual bool reconstruct(States& /*profiles*/, Team& /*team*/) const { return false; }
   // Replaces each row of reals by the visible fields that it exerts through the couplings alone.
   virtual void pull(States& /*directions*/, Team& /*team*/) const {}
 

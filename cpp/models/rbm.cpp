@@ -148,6 +148,21 @@ void Rbm::add_means(Rows& rows, size_t first, size_t count, const float* weights
   simd::kernels().sum_reals(fields, nullptr, total + hidden_offset());
 }
 
+bool Rbm::reconstruct(States& profiles, Team& team) const {
+  const size_t count = profiles.rows();
+  States hidden(Coding::reals, count, hidden_->width);
+  for (size_t row = 0; row < count; ++row) {
+    std::copy_n(profiles.values(row) + hidden_offset(), hidden_->width, hidden.values(row));
+  }
+  Matrix visible(count, visible_->width);
+  compute_visible_fields(hidden, visible.view(0, count), team);
+  visible_->mean(visible.view(0, count), std::vector<float>(count, 1).data());
+  for (size_t row = 0; row < count; ++row) {
+    std::copy_n(visible[row], visible_->width, profiles.values(row));
+  }
+  return true;
+}
+
 void Rbm::pull(States& directions, Team& team) const {
   const size_t count = directions.rows();
   States hidden(Coding::reals, count, hidden_->width);

@@ -45,6 +45,7 @@ class Rbm : public Model {
                       Team& team) const override;
   void add_means(Rows& rows, size_t first, size_t count, const float* weights,
                  float* total) const override;
+  bool reconstruct(States& profiles, Team& team) const override;
   void pull(States& directions, Team& team) const override;
   std::vector<std::span<float>> fitted() override;
   void centre(float* gradient, Team& team) const override;

@@ -20,7 +20,7 @@ PROTOCOLS = {"__array__", "__call__", "__float__", "__getitem__", "__iter__", "_
 RESULTS = {
     *("Answers", "CloneCurves", "CouplingTensor", "Diagnosis", "Estimate", "Gradient", "History"),
     *("LearningCurves", "Memorization", "Model", "PerceptronFlow", "Stats", "Status"),
-    "Comparison",
+    *("Balancing", "Comparison"),
 }
 SECTION = re.compile(r"^(Args|Attributes|Returns|Raises|Warns):\n((?:    .*\n|\n)+)", re.MULTILINE)
 

@@ -19,7 +19,7 @@ import numpy as np
 from tauboltz import _checks
 from tauboltz._types import Array, FilePath
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "tauboltz"
 ABANDONED_SECONDS = 600
 

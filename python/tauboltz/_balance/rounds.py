@@ -85,8 +85,8 @@ def further_rounds(
     seconds: float,
     rounds: list[Round],
     context_of: Callable[[int], Context],
-) -> Iterator[None]:
-    """Add the rounds that follow these, and yield after each.
+) -> Iterator[Round]:
+    """Add the rounds that follow these, and yield each.
 
     The model changes only as a round ends. `context_of` takes a round's number.
     """
@@ -99,7 +99,7 @@ def further_rounds(
             made = _round(engine, rows, budget, share == ROUGH_SHARE, context)
         model._pull(engine)
         rounds.append(made)
-        yield
+        yield made
 
 
 def _draw(

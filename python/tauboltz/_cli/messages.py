@@ -16,6 +16,7 @@ PHRASES = {
     "UCD(fallback=None) with no max_steps": "--no-fallback with no --max-steps",
     "use UCD()": "use --estimator ucd",
     "UCD()": "UCD",
+    "the estimator and the optimizer": "--estimator, --optimizer and --learning-rate",
     "with log_likelihood": "with tauboltz evaluate",
 }
 

@@ -115,6 +115,7 @@ def _train(command: Parser) -> None:
     add("--momentum", **SHARE, help="for sgd")
     add("--l1", **PENALTY, default=0.0, help="the penalty on the weights' sizes")
     add("--l2", **PENALTY, help="the penalty on their squares")
+    add("--no-balance", action="store_true", help="do not end by balancing the model's modes")
     add("--validation", **FILE, help="held-out data, scored as training goes")
     add("--patience", **COUNT, help="stop after N epochs with no better score, and keep the best")
 

@@ -52,6 +52,31 @@ def _usual(setting: str) -> Any:
     return getattr(tb.UCD(), setting, None)
 
 
+def of_time(history: tb.History, training: float, whole: float) -> dict[str, str]:
+    """Say where the command's seconds went. `training` is those of its call of `train`."""
+    parts = {"updates": history.seconds[-1], "balancing": 0.0}
+    if history.balancing:
+        parts["balancing"] = history.balancing.seconds
+    if sum(parts.values()) > training:  # An earlier command made some of them.
+        parts = {"the rest of the run": training}
+    else:
+        parts["validation and checks"] = training - sum(parts.values())
+    parts["input and output"] = whole - training
+    shown = (f"{name} {value:,.1f}" for name, value in parts.items() if value >= 0.05)
+    return {"Time": f"{whole:,.1f} s in all: {', '.join(shown)}".removesuffix(": ")}
+
+
+def of_safeguards(history: tb.History) -> dict[str, str]:
+    """Say where training went back, and what balancing did."""
+    facts = {}
+    if history.rollbacks:
+        facts["Went back"] = (
+            f"{_count(len(history.rollbacks), 'time')}, first at update {history.rollbacks[0]:,}: "
+            "the model had fallen below independent sites, so the rate was halved"
+        )
+    return facts | ({"Balancing": str(history.balancing)} if history.balancing else {})
+
+
 def of_run(history: tb.History, estimator: Any) -> dict[str, str]:
     """Describe what training cost, and how much of it was unbiased."""
     n_updates, n_unbiased = len(history), int(history.unbiased.sum())

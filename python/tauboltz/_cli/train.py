@@ -1,6 +1,7 @@
 """The `train` subcommand."""
 
 import dataclasses
+import time
 import warnings
 from argparse import Namespace
 from pathlib import Path
@@ -24,6 +25,7 @@ EXACT_SECONDS = 2
 
 def train(arguments: Namespace, job: Job) -> None:
     """Train, save, and say how it went."""
+    began = time.perf_counter()
     estimator, optimizer = _estimator(arguments), _optimizer(arguments)
     if arguments.patience and not arguments.validation:
         raise ValueError("--patience needs --validation, the data to score")
@@ -46,6 +48,7 @@ def train(arguments: Namespace, job: Job) -> None:
     untrained = model.copy()
     # The summary has a line on falling back.
     warnings.filterwarnings("ignore", "pairs would not meet", tb.BiasWarning)
+    training_began = time.perf_counter()
     try:
         history = tb.train(
             model,
@@ -57,6 +60,7 @@ def train(arguments: Namespace, job: Job) -> None:
             l1=arguments.l1,
             # Bars-and-stripes is a whole law and not a sample of one, so it cannot be overfitted.
             l2=0.0 if is_demo and arguments.l2 is None else arguments.l2,
+            balance=False if arguments.no_balance else None,
             # The report's curve needs scores of the training rows, which come with validation.
             validation=_stand_in(data) if with_curve else held_out,
             patience=arguments.patience,
@@ -68,9 +72,10 @@ def train(arguments: Namespace, job: Job) -> None:
         if job.is_first:
             _rescue(error, model, untrained, out, arguments.checkpoint)
         raise
+    training = time.perf_counter() - training_began
     if out and job.is_first:
         model.save(out)
-    results = summary.of_run(history, estimator)
+    results = summary.of_run(history, estimator) | summary.of_safeguards(history)
     job.say(summary.table(results | ({"Saved": str(out)} if out else {})))
 
     scores = _scores(model, data, arguments, job)
@@ -91,8 +96,10 @@ def train(arguments: Namespace, job: Job) -> None:
                 comparison = comparing.compare(model, rows, data, held_out, job)
             except ValueError as error:  # Too few rows are no reason to lose the rest of the page.
                 comparison = f"Not compared: {reword(str(error)).partition(';')[0]}."
+            facts |= summary.of_time(history, training, time.perf_counter() - began)
             report.write(arguments.report, facts, figures, comparison, found)
         job.say(summary.table({"Report": str(arguments.report)}))
+    job.say(summary.table(summary.of_time(history, training, time.perf_counter() - began)))
 
 
 def _estimator(arguments: Namespace) -> Any:

@@ -1,9 +1,13 @@
 """The model of the data whose sites are independent, from which training starts."""
 
+import math
+
 import numpy as np
+from scipy.special import log_softmax
 
 from tauboltz._models.encoding import Encoded
-from tauboltz._types import Doubles
+from tauboltz._models.sites import Sites
+from tauboltz._types import Doubles, Floats
 
 
 def moments(data: Encoded) -> tuple[Doubles, Doubles]:
@@ -25,6 +29,17 @@ def fields(data: Encoded) -> Doubles:
     mean = moments(data)[0]
     up = np.clip((1 + mean) / 2 if is_spin else np.where(data.summary.mass > 0, mean, 0.5), 0, 1)
     return np.asarray(np.log((up + extra) / (1 - up + extra)) / (2 if is_spin else 1))
+
+
+def log_likelihoods(fields: Floats | None, sites: Sites, states: Floats) -> Doubles:
+    """Score the engine's states. Continuous sites have no fields: it sees them standardised."""
+    if fields is None:
+        return np.asarray(-np.sum(states**2 + math.log(2 * math.pi), axis=1, dtype=float) / 2)
+    if sites.kind != "potts":
+        fields = np.column_stack([-fields if sites.kind == "spin" else 0 * fields, fields])
+        states = np.maximum(states, 0)
+    logs = log_softmax(fields.astype(float), axis=1)
+    return np.asarray(logs[np.arange(sites.count), states.astype(int)].sum(axis=1))
 
 
 def _frequencies(data: Encoded) -> Doubles:

@@ -253,9 +253,12 @@ class Model:
             shape = (max(len(clusters), 1), *found["visible_bias"].shape)
             self._clusters = finite_array("clusters", clusters, shape)
         self.metadata, self._is_fresh = dict(header["metadata"]), bool(header["is_fresh"])
-        for name, array in found.items():
-            self._arrays[name][...] = array
+        self._assign(found)
         self._sites()  # Checks the scales.
+
+    def _assign(self, arrays: Mapping[str, Array]) -> None:
+        for name, array in arrays.items():
+            self._arrays[name][...] = array
 
     def _follow_first_rank(self, cluster: Cluster) -> None:
         if cluster.size > 1:

@@ -185,9 +185,9 @@ class RBM(Model):
         return super()._own_anchors(engine, context)
 
     def _default_rate(self, n_rows: float) -> float:
-        # A step of every weight at once moves the energy by about the root of this.
-        fan_in = self.n_visible * max(self.n_hidden, 16) / 16 * math.sqrt((self.n_states or 2) - 1)
-        return min(0.03, 0.3 / math.sqrt(fan_in))
+        # All weights step at once. In a wide model, bolder steps dig modes that no chain leaves.
+        fan_in = self.n_visible * ((self.n_states or 2) - 1)
+        return min(0.03, 0.3 / math.sqrt(fan_in) * (16 / max(self.n_hidden, 16)) ** 0.7)
 
     def _has_closed_form(self) -> bool:
         return self._visible == self._hidden == "gaussian"

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tauboltz import _checks, _storage
+from tauboltz._balance.rounds import Round
 from tauboltz._cluster import Cluster
 from tauboltz._models import Model
 from tauboltz._models.encoding import Encoded
@@ -25,8 +26,16 @@ class Snapshot:
     earlier_calls: int  # Of the chain state, before this run.
     closed_epochs: int  # Those whose validation and callbacks are done.
     history: History
-    trainer: Mapping[str, Array]
-    best: Mapping[str, Array]
+    watched_updates: int = 0  # Those before the watchdog's last look.
+    allowance: float = 0.0  # The watchdog's.
+    trainer: Mapping[str, Array] = field(default_factory=dict)
+    # Parameters: the latest, the best in validation, the last to pass the watchdog, and those after
+    # the rounds of balancing. All but the first may be empty.
+    trained: Mapping[str, Array] = field(default_factory=dict)
+    best: Mapping[str, Array] = field(default_factory=dict)
+    good: Mapping[str, Array] = field(default_factory=dict)
+    balanced: Mapping[str, Array] = field(default_factory=dict)
+    rounds: list[Round] = field(default_factory=list)
 
 
 class Checkpoint:
@@ -53,14 +62,24 @@ class Checkpoint:
             "closed_epochs": snapshot.closed_epochs,
             "validation_method": history.validation_method,
             "best_epoch": history.best_epoch,
+            "rollbacks": history.rollbacks,
+            "watched_updates": snapshot.watched_updates,
+            "allowance": snapshot.allowance,
+        }
+        parts = {
+            "trainer": snapshot.trainer,
+            "trained": snapshot.trained if snapshot.balanced else {},
+            "best": snapshot.best,
+            "good": snapshot.good,
         }
         arrays: dict[str, Array] = {
             **self._model._stored(),
+            **(snapshot.balanced or snapshot.trained),
+            "run.balancing": np.reshape(snapshot.rounds, (-1, len(Round._fields))),
             "run.records": history._records,
             "run.scores": history._scores,
             "run.column_totals": self._totals,
-            **{f"trainer.{name}": array for name, array in snapshot.trainer.items()},
-            **{f"best.{name}": array for name, array in snapshot.best.items()},
+            **{f"{part}.{name}": each[name] for part, each in parts.items() for name in each},
         }
         _storage.write(self.path, {**self._model._header(), "run": run}, arrays)
 
@@ -82,7 +101,15 @@ class Checkpoint:
         with _storage.damage(name):
             model = self._model.copy()
             model._adopt(header, arrays)
-            return self._unpack(header["run"], arrays), model
+            run = dict(header["run"])
+            if header["format_version"] == 1:
+                run |= {"rollbacks": [], "watched_updates": 0, "allowance": 0.0}
+                arrays["run.balancing"] = np.empty(0)
+            snapshot = self._unpack(run, arrays)
+            if snapshot.rounds:
+                snapshot.balanced = model.copy()._arrays
+                model._assign(self._parameters("trained", arrays))
+            return snapshot, model
 
     def _difference(self, run: Mapping[str, Any], totals: Array, seed: int | None) -> str | None:
         saved = {**run["settings"], "seed": run["seed"]}
@@ -101,20 +128,33 @@ class Checkpoint:
         if run["best_epoch"] is not None:
             last = int(history.validation_epochs[-1])
             history.best_epoch = _checks.integer("best_epoch", run["best_epoch"], 1, last)
-        trainer, best = (
-            {name.removeprefix(part): arrays[name] for name in arrays if name.startswith(part)}
-            for part in ("trainer.", "best.")
-        )
-        if not trainer:
-            raise KeyError("trainer.updates")
-        if best:
-            own = self._model._arrays
-            best = {name: finite_array(name, best[name], own[name].shape) for name in own}
-        seed, earlier_calls, closed_epochs = (
+        history.rollbacks = [_checks.integer("rollbacks", each) for each in run["rollbacks"]]
+        seed, earlier_calls, closed_epochs, watched_updates = (
             _checks.integer(name, run[name], 0, 2**64 - 1)
-            for name in ("seed", "earlier_calls", "closed_epochs")
+            for name in ("seed", "earlier_calls", "closed_epochs", "watched_updates")
         )
-        return Snapshot(seed, earlier_calls, closed_epochs, history, trainer, best)
+        allowance = _checks.real("allowance", run["allowance"], 0)
+        snapshot = Snapshot(seed, earlier_calls, closed_epochs, history, watched_updates, allowance)
+        snapshot.trainer = _part("trainer", arrays)
+        if not snapshot.trainer:
+            raise KeyError("trainer.updates")
+        for name in ("best", "good"):
+            if _part(name, arrays):
+                setattr(snapshot, name, self._parameters(name, arrays))
+        records = arrays["run.balancing"].reshape(-1, len(Round._fields))
+        if not np.isfinite(records).all():
+            raise ValueError("run.balancing is not finite")
+        snapshot.rounds = [Round(*record) for record in records.tolist()]
+        return snapshot
+
+    def _parameters(self, part: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+        own = self._model._arrays
+        return {n: finite_array(n, arrays[f"{part}.{n}"], own[n].shape) for n in own}
+
+
+def _part(part: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    prefix = f"{part}."
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
 
 def _read_once(path: FilePath, cluster: Cluster) -> tuple[dict[str, Any], dict[str, Array]] | None:

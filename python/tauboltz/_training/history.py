@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from tauboltz._balance.rounds import Balancing
 from tauboltz._models import Model
 from tauboltz._types import Doubles, Indices
 
@@ -23,15 +24,23 @@ class History:
         validation_method: The `Estimate.method` of the two curves, or None. If they differ, it is
             the less exact.
         best_epoch: The epoch after which the validation score was highest, or None.
+        balancing: What balancing gained and cost, or None if the run did not end with it.
+        rollbacks: The updates after which the model had fallen below independent sites, so that
+            default training went back to an earlier one and halved its rate.
     """
 
     def __init__(self, updates_per_epoch: int) -> None:
         self.updates_per_epoch = updates_per_epoch
         self.validation_method: str | None = None
         self.best_epoch: int | None = None
+        self.balancing: Balancing | None = None
+        self.rollbacks: list[int] = []
         self._store = np.empty((0, N_COLUMNS))
         self._count = 0
         self._scores = np.empty((0, 3))  # Epoch, training and validation.
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update({"balancing": None, "rollbacks": []} | state)
 
     def __len__(self) -> int:
         return self._count
@@ -51,6 +60,9 @@ class History:
             self._store = np.concatenate([self._records, np.empty((end, N_COLUMNS))])
         self._store[self._count : end] = records
         self._count = end
+
+    def _total_sweeps(self) -> float:
+        return float(self._records[:, :2].sum())
 
     @property
     def sweeps(self) -> Indices:
@@ -84,7 +96,7 @@ class History:
 
     @property
     def seconds(self) -> Doubles:
-        """The training time up to the end of each update, without callbacks and validation."""
+        """The time spent on updates up to the end of each: no callbacks, scores or balancing."""
         return self._records[:, 6].copy()
 
     @property

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tauboltz import _checks
-from tauboltz._estimators import Estimator
-from tauboltz._models import RBM, Model
+from tauboltz._balance.balance import check_balances
+from tauboltz._estimators import UCD, Estimator
+from tauboltz._models import EBM, RBM, Model
 from tauboltz._models.encoding import Encoded
 from tauboltz._optimizers import SGD, Adam, Decay, Optimizer
 
@@ -23,6 +24,8 @@ class Settings:
     l2: float
     centered: bool
     is_damped: bool
+    is_default: bool  # Whether the run may go back from a fall, and on at a lower rate.
+    balances: bool | None  # None: if the last updates were biased.
 
     @property
     def n_updates(self) -> int:
@@ -52,6 +55,8 @@ class Request:
     l1: float
     l2: float | None
     centered: bool | None
+    balance: bool | None
+    has_state: bool
 
     def __post_init__(self) -> None:
         if not isinstance(self.optimizer, SGD | Adam | None):
@@ -61,8 +66,9 @@ class Request:
                 _checks.integer(name, getattr(self, name))
         _checks.real("l1", self.l1, 0)
         _checks.real("l2", 0 if self.l2 is None else self.l2, 0)
-        if self.centered not in (None, True, False):
-            raise TypeError(f"centered must be True or False, not {self.centered!r}")
+        for name in ("centered", "balance"):
+            if getattr(self, name) not in (None, True, False):
+                raise TypeError(f"{name} must be True or False, not {getattr(self, name)!r}")
 
     def settle(self, model: Model, data: Encoded) -> Settings:
         """Fill in the defaults. docs/training.md gives the rules and their reasons."""
@@ -72,6 +78,14 @@ class Request:
         n_updates = min(max(30 * math.sqrt(n_effective), 4000), 10_000)
         is_plain = isinstance(self.optimizer, SGD)
         l2 = 0 if is_plain else model._default_l2(n_effective)
+        has_own_fallback = (
+            isinstance(self.estimator, UCD) and self.estimator.fallback == "persistent"
+        )
+        # A state marks one of many calls, which make a loop of the user's own.
+        is_default = has_own_fallback and self.optimizer is None and not self.has_state
+        is_default = is_default and not isinstance(model, EBM)
+        if self.balance:
+            check_balances(model)
         return Settings(
             estimator=self.estimator,
             optimizer=self.optimizer or Adam(Decay(model._default_rate(n_effective))),
@@ -81,4 +95,6 @@ class Request:
             l2=float(l2 if self.l2 is None else self.l2),
             centered=bool(not is_plain if self.centered is None else self.centered),
             is_damped=self.optimizer is None and isinstance(model, RBM),
+            is_default=is_default,
+            balances=None if is_default and self.balance is None else bool(self.balance),
         )

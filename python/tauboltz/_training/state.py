@@ -12,6 +12,7 @@ from tauboltz._evaluate.likelihood import check_exact
 from tauboltz._models import Model
 from tauboltz._models.encoding import Encoded
 from tauboltz._optimizers import Optimizer
+from tauboltz._training.watchdog import Memory
 from tauboltz._types import Array
 
 
@@ -29,6 +30,7 @@ class ChainState:
         self._saved: dict[str, Array] | None = None  # From a pickle, until it is next used.
         self._calls = 0
         self._has_warned = False
+        self._watched = Memory()
         self._lock = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -17,11 +17,11 @@ from tauboltz._optimizers import Optimizer
 from tauboltz._training.checkpoint import Checkpoint, Snapshot
 from tauboltz._training.gradient import warn_of_bias
 from tauboltz._training.history import History
-from tauboltz._training.progress import Progress
 from tauboltz._training.run import Callback, Run
 from tauboltz._training.settings import Request
 from tauboltz._training.state import ChainState, check_applies, check_state
 from tauboltz._training.validation import Validation
+from tauboltz._training.watchdog import PERIOD, Memory, Watchdog, warn_of_fall
 from tauboltz._types import FilePath
 
 LEAST_ROWS_FOR_A_NEW_BASE = 200
@@ -39,6 +39,7 @@ def train(
     l1: float = 0.0,
     l2: float | None = None,
     centered: bool | None = None,
+    balance: bool | None = None,
     validation: Any = None,
     patience: int | None = None,
     callbacks: Iterable[Callback] = (),
@@ -64,7 +65,10 @@ def train(
             with `SGD` and for an `EBM`.
         centered: Whether to step in coordinates where units have mean zero. By default yes, but
             not with `SGD`.
-        validation: Held-out data, scored after each epoch, or 200 times in a longer run.
+        balance: Whether to end with `balance`. By default yes, if the last updates came from
+            `UCD`'s own fallback and there is no `optimizer` or `state`.
+        validation: Held-out data, scored after each epoch. It is scored at most 200 times, and
+            less often where that would take more than a fifth of the run.
         patience: Stop once that score has not improved for this many epochs, and end with the best
             model.
         callbacks: Functions that take a `Status` after each epoch. One that returns True stops the
@@ -83,11 +87,15 @@ def train(
 
     Warns:
         BiasWarning: At the end, if `UCD` fell back or cut off a pair; only once for each state.
+        RuntimeWarning: If the model has fallen below independent sites.
     """
     cluster = Cluster(comm)
     with cluster.ending_together():
+        has_state = state is not None
         model, state, estimator = check_model(model), check_state(state), check_estimator(estimator)
-        request = Request(estimator, optimizer, epochs, batch_size, l1, l2, centered)
+        request = Request(
+            estimator, optimizer, epochs, batch_size, l1, l2, centered, balance, has_state
+        )
         callbacks = _check_callbacks(callbacks)
         checkpoint_every = _checks.real("checkpoint_every", checkpoint_every, 0)
         if patience is not None and validation is None:
@@ -108,7 +116,8 @@ def train(
             "validation": scorer.describe() if scorer else None,
             **settings.describe(),
         }
-        cluster.agree({**facts, "number of epochs": settings.n_epochs, "patience": patience})
+        plans = {"number of epochs": settings.n_epochs, "patience": patience}
+        cluster.agree({**facts, **plans, "balance": settings.balances})
         file = None if checkpoint is None else Checkpoint(checkpoint, model, rows, facts)
         resumed = file.read(seed) if file else None
         check_applies(estimator, model, rows)
@@ -118,7 +127,7 @@ def train(
                 snapshot, start = resumed
             else:
                 history = History(settings.n_batches)
-                snapshot, start = Snapshot(context.seed, state._calls, 0, history, {}, {}), None
+                snapshot, start = Snapshot(context.seed, state._calls, 0, history), None
             run = Run(
                 model,
                 rows,
@@ -130,8 +139,12 @@ def train(
                 file,
                 checkpoint_every,
                 snapshot,
+                Watchdog(rows, context, state._watched),
             )
             _carry_out(run, start, progress if cluster.rank == 0 else False)
+            fall = _last_look(run)
+    if fall and cluster.rank == 0:
+        warn_of_fall(fall, settings.is_default)
     if isinstance(estimator, UCD) and cluster.rank == 0:
         is_cut = run.history.n_truncated > 0
         count = np.count_nonzero(~run.history.unbiased & ~is_cut)
@@ -182,20 +195,34 @@ def _carry_out(run: Run, resumed: Model | None, shown: bool | None) -> None:
     """Finish the run. If it fails before its first update, the model is left as it was."""
     model, first_update = run.model, len(run.history)
     original = model.copy() if resumed or model._is_fresh else None
-    bar = Progress(shown, run.settings, run.history)
     try:
         if resumed:
             model._adopt(resumed._header(), resumed._stored())
         else:
             _begin(model, run.data)
         run.data.sites = model._sites()
+        _brief(run.watchdog.memory, run)
         run.set_up()
         if not resumed:
             _note_clusters(run)
-        run.finish(bar)
+        run.finish(shown)
     except Exception:
         if original and len(run.history) == first_update:
             model._adopt(original._header(), original._stored())
         raise
-    finally:
-        bar.close()
+
+
+def _brief(memory: Memory, run: Run) -> None:
+    """Tell the watchdog where the model started, unless an earlier call has."""
+    if run.snapshot.watched_updates:
+        memory.allowance = run.snapshot.allowance
+    elif math.isinf(memory.unwatched) and not len(run.history):
+        memory.start = run.model.copy()
+
+
+def _last_look(run: Run) -> float:
+    """Return how far the model has fallen. Of many short calls, only some are looked at."""
+    memory = run.watchdog.memory
+    memory.unwatched += len(run.history)
+    is_long = memory.unwatched >= PERIOD or run.settings.is_default
+    return run.watchdog.fall(run.model, 0) if is_long and run.engine.is_native() else 0.0

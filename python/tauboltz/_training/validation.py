@@ -9,7 +9,7 @@ from tauboltz import _checks
 from tauboltz._context import Context
 from tauboltz._evaluate.likelihood import measure
 from tauboltz._evaluate.partition import Limits
-from tauboltz._models import Model
+from tauboltz._models import RBM, Model
 from tauboltz._models.encoding import Encoded
 from tauboltz._models.sampling import can_enumerate
 from tauboltz._training.history import History
@@ -17,6 +17,10 @@ from tauboltz._types import Array
 
 MOST_SCORES = 200
 CORE_SECONDS = 0.5
+# Scores may take this share of the training's nominal work, or else this many seconds in all.
+WORK_SHARE, FREE_SECONDS = 0.15, 0.5
+# Nominal nanoseconds of the pseudo-likelihood, for each other state of a site and for each field.
+VARIANT_NANOSECONDS, FIELD_NANOSECONDS = 60, 0.6
 
 
 class Validation:
@@ -37,8 +41,22 @@ class Validation:
         self._method = "pseudo" if has_pseudo and not is_quick else "auto"
         is_slow = self._method == "pseudo" or held_out.has_gaps
         self._sets = [training.thinned(), held_out.thinned() if is_slow else held_out.data]
-        self._n_rows = held_out.n_rows
+        self._n_rows, self._n_training_rows = held_out.n_rows, training.n_rows
         self.best: dict[str, Array] = {}
+        self._sweep_seconds = model._new_engine().sweep_work() * 1e-9
+        self._seconds = sum(self._cost(len(rows), is_quick) for rows in self._sets)
+
+    def _cost(self, n_rows: int, is_quick: bool) -> float:
+        """Return the nominal seconds of one score."""
+        model, sites = self._model, self._model._sites()
+        if self._method == "pseudo":
+            n_fields = model.n_hidden if isinstance(model, RBM) else sites.count
+            n_variants = n_rows * sites.count * ((sites.n_states or 2) - 1)
+            return n_variants * (VARIANT_NANOSECONDS + FIELD_NANOSECONDS * n_fields) * 1e-9
+        scoring = n_rows * self._sweep_seconds
+        if is_quick:
+            return float(scoring + 2 ** model._log2_states() * self._sweep_seconds / 2)
+        return scoring + (0 if model._has_closed_form() else CORE_SECONDS)
 
     def describe(self) -> str:
         """Return what makes the scores of a resumed run comparable with the earlier ones."""
@@ -47,8 +65,17 @@ class Validation:
 
     @staticmethod
     def interval(n_epochs: int) -> int:
-        """Return the number of epochs between scores."""
+        """Return the least number of epochs between scores."""
         return math.ceil(n_epochs / MOST_SCORES)
+
+    def is_due(self, history: History, epoch: int, n_epochs: int) -> bool:
+        """Return whether to score this epoch. No clock decides, so that a seed fixes the result."""
+        scored = history.validation_epochs
+        if epoch in scored or epoch == n_epochs:
+            return epoch not in scored
+        n_sweeps = history._total_sweeps() + epoch * self._n_training_rows
+        allowed = max(WORK_SHARE * n_sweeps * self._sweep_seconds, FREE_SECONDS * epoch / n_epochs)
+        return epoch % self.interval(n_epochs) == 0 and (len(scored) + 1) * self._seconds <= allowed
 
     def score(self, history: History, epoch: int) -> None:
         """Add the present model's scores to the history."""
@@ -73,8 +100,3 @@ class Validation:
         if self._patience is None or history.best_epoch is None:
             return False
         return bool(history.validation_epochs[-1] - history.best_epoch >= self._patience)
-
-    def restore_best(self) -> None:
-        """Put the best parameters back, if early stopping was asked for."""
-        for name, array in self.best.items():
-            self._model._arrays[name][...] = array

@@ -12,10 +12,11 @@ Matrix log_densities(const Model& model, const States& visible, const Matrix& ba
 
 // Any credits that add up to one over the strata leave the estimate of Z unbiased. The best are in
 // proportion to how many of each stratum's chains end near the state (Veach and Guibas 1995). Here
-// a stratum's density of ends is taken as a power of its base's, times a constant.
+// a stratum's density of ends is taken as a power of that of independent sites fitted to them,
+// times a constant, and as zero where that is far below its value at any of them.
 class Credit {
  public:
-  explicit Credit(size_t n_strata = 1) : offsets_(n_strata) {}
+  explicit Credit(size_t n_strata = 1) : offsets_(n_strata), floors_(n_strata, -INFINITY) {}
   // A logistic regression of a pilot's strata on its ends. The weights are not yet credited.
   Credit(const Matrix& densities, const Population& pilot);
 
@@ -26,7 +27,7 @@ class Credit {
 
  private:
   double power_ = 1;
-  std::vector<double> offsets_;
+  std::vector<double> offsets_, floors_;
 };
 
 }  // namespace tauboltz

@@ -5,7 +5,7 @@
 
 namespace tauboltz {
 
-Strata::Strata(const Model& model) : bases_(own_base(model)) {}
+Strata::Strata(const Model& model) : bases_(own_base(model)), ends_(bases_) {}
 
 // Each stratum has two chains or more, so that it has a variance.
 std::vector<size_t> Strata::allot(size_t n_chains) const {
@@ -60,14 +60,14 @@ Population Strata::draw(const Annealer& annealer, size_t n_chains, size_t n_step
                         Stream stream) const {
   Gains gains;
   Population chains = forward(annealer, n_chains, n_steps, stream, gains);
-  give_credit(chains, log_densities(annealer.model, chains.rows.visible, bases_, annealer.team));
+  give_credit(chains, log_densities(annealer.model, chains.rows.visible, ends_, annealer.team));
   return chains;
 }
 
 void Strata::reverse(const Annealer& annealer, Population& chains, size_t n_steps,
                      Stream stream) const {
   const Model& model = annealer.model;
-  const Matrix densities = log_densities(model, chains.rows.visible, bases_, annealer.team);
+  const Matrix densities = log_densities(model, chains.rows.visible, ends_, annealer.team);
   chains.log_weights.resize(chains.size());
   for (size_t id = 0; id < chains.size(); ++id) {
     const size_t stratum = chains.strata[id];

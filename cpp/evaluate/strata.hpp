@@ -51,10 +51,13 @@ class Strata {
                      Gains& gains) const;
   void give_credit(Population& chains, const Matrix& densities) const;
   Population pilot(const Annealer& annealer, const Effort& effort, Stream stream);
+  void learn_ends(const Annealer& annealer, Population chains, Stream stream);
   void learn_schedule(const Spread& spread, const Gains& gains);
   void learn_shares(const Population& chains);
+  void settle_shares();
 
   Matrix bases_;
+  Matrix ends_;  // Fields of independent sites, fitted to where each stratum's chains end.
   std::vector<double> shares_{1};  // Of the chains.
   Credit credit_;
   Schedule schedule_;

@@ -18,6 +18,12 @@ constexpr double credit_nanoseconds = 100;
 constexpr double steps_per_scanned_step = 4;  // A step with a scan mixes as well as so many others.
 constexpr size_t least_steps = Schedule::n_stages;
 
+// The model's own base and the uniform one come first. Only they lead to modes that have no base,
+// and a short pilot underrates them, so each is kept and gets this much more of the chains.
+constexpr size_t n_broad = 2;
+constexpr double broad_share = 0.1;
+constexpr float base_ends = 4;  // How many of a pilot's ends the base counts as, in their law.
+constexpr size_t noiseless_rows = 10'000;
 constexpr size_t n_refits = 2;
 constexpr size_t steps_per_lingering_step = 8;
 constexpr size_t scouts_per_heavy_scout = 8;
@@ -65,7 +71,6 @@ void Strata::search(const Annealer& annealer, Rows& anchors, const Effort& effor
     Clusters(model, profiles, weights, most, {seeds.next()}, annealer.team)
         .append_bases(model, bases_);
   };
-  const auto share_evenly = [&] { shares_.assign(size(), 1 / static_cast<double>(size())); };
 
   const Stream scouting = stream.child(Purpose::scout);
   Population scouts =
@@ -84,17 +89,17 @@ void Strata::search(const Annealer& annealer, Rows& anchors, const Effort& effor
   add(modes, std::vector<double>(effort.n_scouts, 1), effort.n_clusters * 3 / 2);
   add(modes, favour_heaviest(weigh_modes(annealer, modes, lingering, scouting.child(3))),
       effort.n_clusters / 2);
-  share_evenly();
+  shares_.assign(size(), 1);
+  settle_shares();
 
   for (size_t round = 0; round < n_refits && !effort.evenly; ++round) {
     Population chains = pilot(annealer, effort, stream.child(2 * round));
     const Profiles ends = linger(annealer, chains, lingering, stream.child(2 * round + 1));
-    const size_t n_old = size();
     // The root of the weights, or one lucky chain would stand for a whole cluster.
     add(ends, normalised(chains.log_weights, 0.5), effort.n_clusters * 2 / 3);
     add(ends, normalised(chains.log_weights, 0.5), 1);
-    for (double& share : shares_) share /= 2;
-    shares_.resize(size(), 0.5 / static_cast<double>(size() - n_old));
+    shares_.resize(size(), 1 / static_cast<double>(size() - shares_.size()));
+    settle_shares();
   }
 }
 
@@ -116,8 +121,8 @@ Population Strata::pilot(const Annealer& annealer, const Effort& effort, Stream 
                      : effort.pilot_steps;
   Gains gains;
   Population chains = forward(annealer, effort.pilot_chains, pilot_steps_, stream, gains);
-  const Matrix densities =
-      log_densities(annealer.model, chains.rows.visible, bases_, annealer.team);
+  learn_ends(annealer, chains, stream.child(Purpose::scout));
+  const Matrix densities = log_densities(annealer.model, chains.rows.visible, ends_, annealer.team);
   credit_ = Credit(densities, chains);
   const std::vector<double> uncredited = chains.log_weights;
   give_credit(chains, densities);
@@ -134,6 +139,26 @@ Population Strata::pilot(const Annealer& annealer, const Effort& effort, Stream 
   learn_schedule(spread, gains);
   if (!effort.evenly) learn_shares(chains);
   return chains;
+}
+
+// A base between several modes may lead to only one of them, so its own density says too little.
+void Strata::learn_ends(const Annealer& annealer, Population chains, Stream stream) {
+  ends_ = bases_;
+  if (size() == 1) return;
+  const Units& units = annealer.model.visible();
+  const Profiles seen = linger(annealer, chains, 1, stream);
+  const std::vector<double> sizes = by_stratum(chains, std::vector<double>(chains.size(), 1));
+  std::vector<float> weights(size());
+  for (size_t i = 0; i < size(); ++i) weights[i] = static_cast<float>(1 / (sizes[i] + base_ends));
+  std::vector<float> priors = weights;
+  for (float& prior : priors) prior *= base_ends;
+  Matrix means = bases_;
+  units.mean({means[0], means.stride(), size(), units.width}, priors.data());
+  for (size_t id = 0; id < chains.size(); ++id) {
+    const size_t own = chains.strata[id];
+    for (size_t i = 0; i < units.width; ++i) means[own][i] += weights[own] * seen.means.values(id)[i];
+  }
+  for (size_t i = 0; i < size(); ++i) units.fields_for_means(means[i], noiseless_rows, ends_[i]);
 }
 
 void Strata::learn_schedule(const Spread& spread, const Gains& gains) {
@@ -158,17 +183,29 @@ void Strata::learn_shares(const Population& chains) {
   std::vector<size_t> kept;
   shares_.clear();
   for (size_t stratum = 0; stratum < size(); ++stratum) {
-    if (masses[stratum] < negligible_mass) continue;
+    if (stratum >= n_broad && masses[stratum] < negligible_mass) continue;
     bases_.copy(kept.size(), bases_, stratum);
+    ends_.copy(kept.size(), ends_, stratum);
     kept.push_back(stratum);
     shares_.push_back(std::sqrt(squares[stratum] * sizes[stratum]));
   }
   bases_.resize(kept.size());
+  ends_.resize(kept.size());
   credit_.keep(kept);
-  const double total = std::accumulate(shares_.begin(), shares_.end(), 0.0);
-  for (double& share : shares_) {
-    share = (1 - even_share) * share / total + even_share / static_cast<double>(size());
+  settle_shares();
+}
+
+void Strata::settle_shares() {
+  const auto scale_to_one = [&] {
+    const double total = std::accumulate(shares_.begin(), shares_.end(), 0.0);
+    for (double& share : shares_) share /= total;
+  };
+  scale_to_one();
+  for (size_t stratum = 0; stratum < size(); ++stratum) {
+    shares_[stratum] += even_share / static_cast<double>(size());
+    if (stratum < n_broad) shares_[stratum] += broad_share;
   }
+  scale_to_one();
 }
 
 }  // namespace tauboltz

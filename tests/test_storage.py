@@ -42,7 +42,7 @@ def test_a_model_comes_back_as_it_was(units, path):
 def test_numpy_alone_reads_a_file(path):
     with np.load(path, allow_pickle=False) as file:
         np.testing.assert_array_equal(file["weights"], random_model().weights)
-        assert json.loads(file["tauboltz"].tobytes())["format_version"] == 1
+        assert json.loads(file["tauboltz"].tobytes())["format_version"] == 2
 
 
 def test_a_file_may_be_compressed_or_big_endian(path):
@@ -133,7 +133,7 @@ def test_one_flipped_bit_of_a_weight_is_noticed(path):
         (lambda path: path.write_bytes(b""), "empty or not an .npz"),
         (lambda path: path.write_text("0,1\n"), "empty or not an .npz"),
         (lambda path: np.savez(path, W=[1], b=[2]), "another program's.*holds W, b"),
-        (lambda path: rewrite(path, header={"format_version": 2}, new=["text"]), "2.*upgrade"),
+        (lambda path: rewrite(path, header={"format_version": 3}, new=["text"]), "3.*upgrade"),
         (lambda path: rewrite(path, header={"format_version": 0}), "format_version must be"),
         (
             lambda path: rewrite(path, hidden_bias=np.zeros(9)),

@@ -68,8 +68,8 @@ struct Regression {
 
   double loss(const VectorXd& parameters) {
     const Index n_strata = features.cols();
-    chances = (parameters[n_strata] * features + bars).rowwise() +
-              parameters.head(n_strata).transpose();
+    chances =
+        (parameters[n_strata] * features + bars).rowwise() + parameters.head(n_strata).transpose();
     double total = ridge.dot(parameters.cwiseAbs2()) / 2;
     for (Index i = 0; i < features.rows(); ++i) {
       const double largest = chances.row(i).maxCoeff();
@@ -159,7 +159,8 @@ Credit::Credit(const Matrix& densities, const Population& pilot)
 double Credit::of(size_t stratum, const float* densities, std::span<const double> shares) const {
   // A state beyond every stratum's reach goes to the one that it is least far beyond.
   double nearest = -INFINITY;
-  for (size_t i = 0; i < floors_.size(); ++i) nearest = std::max(nearest, densities[i] - floors_[i]);
+  for (size_t i = 0; i < floors_.size(); ++i)
+    nearest = std::max(nearest, densities[i] - floors_[i]);
   std::vector<double> logs(offsets_.size());
   for (size_t i = 0; i < logs.size(); ++i) {
     logs[i] = power_ * densities[i] + offsets_[i] + std::log(shares[i]);

@@ -52,13 +52,14 @@ std::vector<double> favour_heaviest(const std::vector<double>& log_masses) {
 Effort::Effort(const Model& model, double steps) {
   const double shortening = model.traits().has_cheap_scan() ? steps_per_scanned_step : 1;
   const double share = steps * shortening / full_effort;
-  const double length = std::clamp(std::pow(share, length_power), least_factor, 1.0);
+  const double shortest = least_steps * shortening / most_pilot_steps;
+  const double length = std::clamp(std::pow(share, length_power), shortest, 1.0);
   const double count = std::clamp(share / length, least_factor, 1.0);
   const auto whole = [](double size) { return static_cast<size_t>(std::ceil(size)); };
   n_scouts = whole(count * most_scouts);
   scout_steps = whole(length * most_scout_steps / shortening);
   pilot_chains = whole(count * most_pilot_chains);
-  pilot_steps = std::max(whole(length * most_pilot_steps / shortening), least_steps);
+  pilot_steps = whole(length * most_pilot_steps / shortening);
   const double chain_nanoseconds = length * most_pilot_steps * model.traits().sweep_work;
   n_clusters = whole(std::clamp(std::sqrt(chain_nanoseconds / credit_nanoseconds),
                                 least_factor * most_clusters, count * most_clusters));
@@ -156,7 +157,8 @@ void Strata::learn_ends(const Annealer& annealer, Population chains, Stream stre
   units.mean({means[0], means.stride(), size(), units.width}, priors.data());
   for (size_t id = 0; id < chains.size(); ++id) {
     const size_t own = chains.strata[id];
-    for (size_t i = 0; i < units.width; ++i) means[own][i] += weights[own] * seen.means.values(id)[i];
+    for (size_t i = 0; i < units.width; ++i)
+      means[own][i] += weights[own] * seen.means.values(id)[i];
   }
   for (size_t i = 0; i < size(); ++i) units.fields_for_means(means[i], noiseless_rows, ends_[i]);
 }

@@ -16,7 +16,7 @@ def test_with_no_data_it_learns_bars_and_stripes_and_writes_nothing(run, folder)
     value, optimum = map(float, re.findall(r"-\d\.\d{3}", out))
     assert optimum == -3.379
     assert -4.2 < value < optimum
-    assert len(re.findall(r"[#.]", out.partition("Samples")[2])) == 8 * 16
+    assert len(re.findall(r"[#.]", out.partition("Samples")[2].partition("Time")[0])) == 8 * 16
     assert set(folder.iterdir()) == before
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import tauboltz as tb
+from evaluate import wide_models as wide
 from training import cases
 from training.cases import ESTIMATORS, fit, new_model, parameters, random_model, rows, with_gaps
 
@@ -77,8 +78,19 @@ def evaluations(comm):
                     )
                     found[f"{units} {shape} {method}"] = np.array([each.value, each.stderr])
     each = tb.log_likelihood(random_model("binary-binary"), rows(), method="ais", **options)
-    found["heavy states"] = np.array([each.value, each.stderr])
+    found["tuned"] = np.array([each.value, each.stderr])
     return found
+
+
+def modes(comm):
+    """Sample a wide model with far modes, and balance it."""
+    law, options = wide.groups("binary"), {"comm": comm, "seed": 0, "n_threads": 1}
+    samples = law.model.sample(200, max_seconds=0.1, **options)
+    gain = tb.balance(law.model, law.draw(301, corner=1), max_seconds=0.2, **options).gain
+    trained = new_model()
+    fit(trained, with_gaps(rows(n_rows=41)), comm=comm, balance=True, **STEADY)
+    balanced = np.append(parameters(law.model), gain)
+    return {"samples": samples, "balanced": balanced, "trained": parameters(trained)}
 
 
 def diagnoses(comm):
@@ -168,7 +180,7 @@ def report(comm, folder, results):
 
 
 def survey(comm, folder):
-    parts = (gradients, models, evaluations, diagnoses, features, costs)
+    parts = (gradients, models, evaluations, modes, diagnoses, features, costs)
     results = {part.__name__: part(comm) for part in parts}
     report(
         comm,

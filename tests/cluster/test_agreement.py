@@ -30,7 +30,7 @@ def differences(found, expected, tolerance):
 
 
 @pytest.mark.parametrize(
-    "part", ["gradients", "models", "evaluations", "diagnoses", "features", "shares", "resumptions"]
+    "part", ["gradients", "models", "evaluations", "modes", "diagnoses", "features", "shares", "resumptions"]
 )
 @pytest.mark.parametrize("size", [2, 3])
 def test_all_ranks_end_with_the_same_bits(jobs, size, part):
@@ -51,6 +51,14 @@ def test_likelihoods_agree_to_rounding_or_within_their_errors(jobs, size):
         is_drawn_by_rank = "gap" in name
         tolerance = 1e-5 + is_drawn_by_rank * 5 * np.hypot(error, expected_error)
         assert value == pytest.approx(expected, abs=tolerance), name
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_samples_and_balancing_do_not_depend_on_the_ranks(jobs, size):
+    found, expected = (jobs[n][0]["modes"] for n in (size, 1))
+    np.testing.assert_array_equal(found["samples"], expected["samples"])
+    np.testing.assert_allclose(found["balanced"], expected["balanced"], atol=1e-3)
+    np.testing.assert_allclose(found["trained"], expected["trained"], atol=0.3)
 
 
 @pytest.mark.parametrize("size", [2, 3])

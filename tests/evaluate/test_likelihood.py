@@ -32,7 +32,7 @@ def test_either_layer_can_be_the_enumerated_one(n_visible, n_hidden):
 
 @pytest.mark.filterwarnings("ignore::tauboltz.BiasWarning")
 def test_error_bars_cover_the_truth_as_often_as_they_claim():
-    model = oracle.slow_rbm(40, 10, 0.4)
+    model = oracle.slow_rbm(18, 60, 0.3)
     X = model.sample(200, seed=0)
     truth = tb.log_likelihood(model, X).value
     runs = [tb.log_likelihood(model, X, method="ais", n_steps=40, seed=s) for s in range(100)]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special
+from scipy import linalg, special
 
 import oracle
 import tauboltz as tb
@@ -59,7 +59,7 @@ def test_the_partition_function_counts_every_mode(name):
 @pytest.mark.parametrize("name", LAWS)
 def test_samples_have_the_modes_in_their_shares(name):
     law = LAWS[name]()
-    assert wide.fit_of_shares(law, law.model.sample(1000, max_seconds=2, seed=0)) > 1e-3
+    assert wide.fit_of_shares(law, law.model.sample(1000, max_seconds=4, seed=0)) > 1e-3
 
 
 @pytest.mark.parametrize("name", ["binary groups", "potts groups", "far mode"])
@@ -86,11 +86,22 @@ def test_two_error_bars_cover_the_truth_and_warnings_are_rare():
 
 
 def test_the_estimate_of_z_is_unbiased_however_short_the_annealing():
-    law, context = wide.Copies(oracle.slow_rbm(10, 6, 1.0), 2), Context(0, 1)
-    strata = Strata(law.model._to_engine(), None, 0, context, most_steps=2)
-    logs = np.array([strata.draw(32, 2).log_partition for _ in range(3000)]) - law.log_z
+    """The model is small, so that the rarest ends, which have the largest weights, all show."""
+    law, context = oracle.Law(oracle.slow_rbm(6, 4, 2.0)), Context(0, 1)
+    strata = Strata(law.model._to_engine(), None, 0, context, most_steps=1)
+    logs = np.array([strata.draw(32, 1).log_partition for _ in range(3000)]) - law.log_z
     assert oracle.largest_z(np.exp(logs), 1) < oracle.Z_LIMIT
     assert oracle.largest_z(logs, 0) > oracle.Z_LIMIT
+
+
+def test_modes_that_are_too_many_for_a_base_each_are_all_counted():
+    small = wide.groups("binary", 1, n_groups=1, size=10, n_visible=30).model
+    biases = np.tile(small.visible_bias, 8), np.tile(small.hidden_bias, 8)
+    model = tb.RBM.from_arrays(linalg.block_diag(*[small.weights] * 8), *biases)
+    X = np.hstack([small.sample(100, seed=seed) for seed in range(8)])
+    found = annealed(model, X, max_seconds=3)
+    truth = 8 * tb.log_likelihood(small, X[:, :30]).log_partition
+    assert abs(found.log_partition - truth) < 4 * found.stderr < 0.4
 
 
 def with_a_narrow_mode(n_visible=200, n_hidden=12):

@@ -11,15 +11,17 @@ from scipy.special import logsumexp
 from tauboltz import _engine
 from tauboltz._balance.tilt import best_tilt
 from tauboltz._context import Context
-from tauboltz._models import Model, sampling
+from tauboltz._models import RBM, Model, sampling
 from tauboltz._models.encoding import Encoded
 from tauboltz._models.strata import Draws, Strata, step_sweeps, steps_within
-from tauboltz._types import Doubles
+from tauboltz._types import Doubles, Floats
 
 # Of the budget. Rough rounds go on while they gain much; then come the finer ones.
 ROUGH_SHARE, FINER_SHARES = 0.07, (0.2, 0.45)
 ROUGH_GAIN, MOST_ROUGH_ROUNDS = 1.0, 5
 SETTLED_GAIN = 0.01  # A round that gains less, its noise included, is the last.
+# Two-state hidden units are mostly settled within a mode, so their biases bend its shape less.
+HIDDEN_EASE = 3
 WEIGHT_VARIANCE = 0.4
 LEAST_CHAINS, AMPLE_CHAINS, MOST_CHAINS = 256, 1000, 6000
 MOST_ROWS, MOST_ROWS_WITH_GAPS = 16_384, 4096
@@ -96,10 +98,19 @@ def further_rounds(
         budget = steps_within(engine, share * seconds)
         with context.showing(f"balancing, round {len(rounds) + 1}", budget * step_sweeps(engine)):
             # At first, modes that hold much of the data may have next to no mass.
-            made = _round(engine, rows, budget, share == ROUGH_SHARE, context)
+            made = _round(engine, rows, _ease(model), budget, share == ROUGH_SHARE, context)
         model._pull(engine)
         rounds.append(made)
         yield made
+
+
+def _ease(model: Model) -> Floats:
+    """Return how freely each bias may move, visible ones first."""
+    ease = np.ones(model._arrays["visible_bias"].size, np.float32)
+    if not isinstance(model, RBM):
+        return ease
+    hidden = HIDDEN_EASE if model.hidden in ("binary", "spin") else 1
+    return np.append(ease, np.full(model.n_hidden, hidden, np.float32))
 
 
 def _draw(
@@ -113,7 +124,12 @@ def _draw(
 
 
 def _round(
-    engine: _engine.Model, rows: Encoded, budget: float, evenly: bool, context: Context
+    engine: _engine.Model,
+    rows: Encoded,
+    ease: Floats,
+    budget: float,
+    evenly: bool,
+    context: Context,
 ) -> Round:
     """Draw from the engine's model, and move its biases."""
     began = time.perf_counter()
@@ -131,8 +147,8 @@ def _round(
         engine, seen, context.local_call()
     )
     # Ranks must hold the same parameters, but their linear algebra may round differently.
-    tilt = context.cluster.broadcast(best_tilt(offsets, log_weights, context.generator()))
-    before, change = log_densities(), tilt.change
+    tilt = context.cluster.broadcast(best_tilt(offsets * ease, log_weights, context.generator()))
+    before, change = log_densities(), tilt.change * ease
     for name, block in engine.blocks().items():
         if name.endswith("_bias"):
             block += change[: len(block)]

@@ -20,7 +20,7 @@ VARIANCES_AND_CHAINS = (0.1, 4000), (0.4, 768)
 LEAST_CHAINS = 256
 SPARE_CHAINS = 1.15  # Times those that the precision seems to need, so that one more round does.
 REVERSE_CHAINS = 32
-LEAST_EFFECTIVE_SIZE = 30
+LEAST_EFFECTIVE_SIZE = 50
 TOLERATED_GAP, TOLERATED_ERRORS = 0.1, 4  # Between forward and reverse annealing.
 GAP_ROWS, GAP_CHAINS, GAP_STEPS = 256, 32, 100
 

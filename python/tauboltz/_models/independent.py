@@ -36,8 +36,8 @@ def log_likelihoods(fields: Floats | None, sites: Sites, states: Floats) -> Doub
     if fields is None:
         return np.asarray(-np.sum(states**2 + math.log(2 * math.pi), axis=1, dtype=float) / 2)
     if sites.kind != "potts":
-        fields = np.column_stack([-fields if sites.kind == "spin" else 0 * fields, fields])
-        states = np.maximum(states, 0)
+        off = -fields if sites.kind == "spin" else 0
+        return np.asarray(states @ fields - np.logaddexp(off, fields).sum(dtype=float))
     logs = log_softmax(fields.astype(float), axis=1)
     return np.asarray(logs[np.arange(sites.count), states.astype(int)].sum(axis=1))
 

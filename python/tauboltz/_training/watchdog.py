@@ -11,7 +11,8 @@ from tauboltz._context import Context
 from tauboltz._models import Model, independent, sampling
 from tauboltz._models.encoding import Encoded
 
-N_ROWS, N_SCOUTS, SCOUT_STEPS = 256, 32, 8
+LEAST_ROWS, MOST_ROWS, MOST_VALUES = 16, 256, 2**21
+N_SCOUTS, SCOUT_STEPS = 32, 8
 # A fall of so many nats a row, and so many a site, is let pass. So are some standard errors.
 TOLERANCE, TOLERANCE_PER_SITE, TOLERATED_ERRORS = 0.1, 0.01, 3
 EXACT_SECONDS = 0.005
@@ -47,7 +48,8 @@ class Watchdog:
     def _shortfall(self, model: Model, update: int) -> float:
         # A context of its own, so that watching changes none of the run's streams.
         context = Context((self._context.seed + update + 1) % 2**64, self._context.n_threads)
-        engine, rows = model._to_engine(), Encoded(model._sites(), self._data.thinned(N_ROWS))
+        n_rows = min(max(MOST_VALUES // model.n_visible, LEAST_ROWS), MOST_ROWS)
+        engine, rows = model._to_engine(), Encoded(model._sites(), self._data.thinned(n_rows))
         _engine.calibrate(engine, rows.anchors(context.generator()), context.call())
         values = sampling.complete(engine, rows, context)
         table = _engine.Table.of_values(values)

@@ -28,7 +28,7 @@ FALLS_BACK = tb.UCD(budget=4)
 def populations(n_rows=2000, n_sites=800):
     """Three groups that differ a little at every site. Sharper or fainter ones do not run away."""
     rng = np.random.default_rng(0)
-    places = np.array([[1, 0], [-0.4, 0.6], [-0.4, -0.6]])[rng.integers(3, size=n_rows)]
+    places = np.array([[1.5, 0], [-0.75, 0.9], [-0.75, -0.9]])[rng.integers(3, size=n_rows)]
     fields = places @ rng.choice([-1, 1], (2, n_sites)) + rng.normal(size=n_sites) / 2
     return rng.random(fields.shape) < special.expit(fields)
 

@@ -18,7 +18,9 @@ from tauboltz._types import Doubles, Floats
 
 # Of the budget. Rough rounds go on while they gain much; then come the finer ones.
 ROUGH_SHARE, FINER_SHARES = 0.07, (0.2, 0.45)
-ROUGH_GAIN, MOST_ROUGH_ROUNDS = 1.0, 5
+ROUGH_GAIN, MOST_ROUGH_ROUNDS = 0.3, 5
+# Rough rounds that keep gaining are climbing towards a very light mode, so their tilts grow.
+FIRST_CAUTIOUS_ROUNDS, EASE_GROWTH = 2, 2
 SETTLED_GAIN = 0.01  # A round that gains less, its noise included, is the last.
 # Two-state hidden units are mostly settled within a mode, so their biases bend its shape less.
 HIDDEN_EASE = 3
@@ -98,7 +100,10 @@ def further_rounds(
         budget = steps_within(engine, share * seconds)
         with context.showing(f"balancing, round {len(rounds) + 1}", budget * step_sweeps(engine)):
             # At first, modes that hold much of the data may have next to no mass.
-            made = _round(engine, rows, _ease(model), budget, share == ROUGH_SHARE, context)
+            is_rough = share == ROUGH_SHARE
+            n_bold = max(len(rounds) + 1 - FIRST_CAUTIOUS_ROUNDS, 0) if is_rough else 0
+            ease = _ease(model) * EASE_GROWTH**n_bold
+            made = _round(engine, rows, ease, budget, is_rough, context)
         model._pull(engine)
         rounds.append(made)
         yield made

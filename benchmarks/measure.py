@@ -85,6 +85,25 @@ def sweep(trainer, job, folder):
         yield timeit.timeit(run, number=number) / (n_sweeps * job.n_rows)
 
 
+def annealing(trainer, job, folder):
+    """Seconds for each step of a chain that anneals from the base of its stratum."""
+    from tauboltz._context import Context
+    from tauboltz._models.strata import Strata
+
+    strata = Strata(trainer.model()._to_engine(), None, 1e5, Context(0, job.n_threads))
+    while True:
+        begin = perf_counter()
+        n_chains = len(strata.draw(job.n_rows, job.k).states)
+        yield (perf_counter() - begin) / (n_chains * job.k)
+
+
+def sampling(trainer, job, folder):
+    """Seconds for each sample, the search for modes included."""
+    for seed in count():
+        draw = partial(trainer.model().sample, job.n_rows, seed=seed, n_threads=job.n_threads)
+        yield timeit.timeit(draw, number=1) / job.n_rows
+
+
 def likelihood(trainer, job, folder):
     """Seconds of training until the exact test log-likelihood reaches the goal."""
     import tauboltz as tb
@@ -155,7 +174,10 @@ def mapped(trainer, job, folder):
         yield seconds
 
 
-MEASURES = {measure.__name__: measure for measure in (update, defaults, sweep, likelihood, mapped)}
+MEASURES = {
+    measure.__name__: measure
+    for measure in (update, defaults, sweep, annealing, sampling, likelihood, mapped)
+}
 
 
 def serve(trainer, times, pipes):

@@ -105,6 +105,21 @@ ROWS = {
         (SKLEARN32, TORCH),
         unit="us",
     ),
+    "annealing": Row(
+        "A step of annealing against a plain sweep, of one chain in 512",
+        Job(measure="annealing", n_rows=512, k=200),
+        0.77,
+        baseline={"measure": "sweep"},
+        unit="us",
+    ),
+    "sampling": Row(
+        "One of 2,000 samples against one plain sweep of as many chains",
+        Job(measure="sampling", n_rows=2000, k=50),
+        None,
+        baseline={"measure": "sweep"},
+        models=("fashion-trained",),
+        unit="us",
+    ),
     "threads-ucd": Row(
         "Two threads against one, `UCD.paper`",
         replace(UCD, n_threads=2),

@@ -16,7 +16,7 @@ using Eigen::VectorXd;
 
 // Credit for a stratum that never gets to a state is mass lost in all but the rarest runs, whereas
 // none for one that seldom does costs little. So what is below this share of the largest is cut.
-constexpr double least_credit = 0.3;
+constexpr double least_credit = 0.1;
 constexpr double offset_ridge = 1e-3, power_ridge = 1e-2;
 constexpr size_t most_iterations = 40, most_halvings = 30;
 constexpr double reach = 5;  // Deviations of the log density, below the lowest of a stratum's ends.

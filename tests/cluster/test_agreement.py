@@ -30,7 +30,17 @@ def differences(found, expected, tolerance):
 
 
 @pytest.mark.parametrize(
-    "part", ["gradients", "models", "evaluations", "modes", "diagnoses", "features", "shares", "resumptions"]
+    "part",
+    [
+        "gradients",
+        "models",
+        "evaluations",
+        "modes",
+        "diagnoses",
+        "features",
+        "shares",
+        "resumptions",
+    ],
 )
 @pytest.mark.parametrize("size", [2, 3])
 def test_all_ranks_end_with_the_same_bits(jobs, size, part):

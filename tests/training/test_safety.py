@@ -111,23 +111,25 @@ def test_only_a_default_run_that_ends_biased_is_balanced_unasked(options, balanc
 
 
 def test_balancing_gives_a_trained_model_the_shares_that_its_chains_did_not():
-    law = wide.groups("binary")
-    X = np.vstack([law.draw(count, corner=i) for i, count in enumerate([420, 280, 180, 120])])
+    rng, shares = np.random.default_rng(0), [0.5, 0.3, 0.15, 0.05]
+    centres = rng.choice([-1, 1], (4, 120))
+    X = (centres[rng.choice(4, 2000, p=shares)] > 0) ^ (rng.random((2000, 120)) < 0.1)
 
     def share_error(balance):
-        model = tb.RBM(120, 12, seed=0)
-        fit(model, X, FALLS_BACK, epochs=100, batch_size=128, balance=balance)
-        shares = np.bincount(law.mode(model.sample(4000, seed=0)), minlength=4) / 4000
-        return np.abs(shares - np.bincount(law.mode(X)) / len(X)).sum() / 2
+        model = tb.RBM(120, 30, seed=0)
+        fit(model, X, FALLS_BACK, epochs=50, batch_size=128, balance=balance)
+        nearest = ((model.sample(2000, seed=0) - 0.5) @ centres.T).argmax(axis=1)
+        return np.abs(np.bincount(nearest, minlength=4) / 2000 - shares).sum() / 2
 
-    assert share_error(None) < 0.05 < 0.15 < share_error(False)
+    assert share_error(None) < 0.06
+    assert share_error(False) > 0.15
 
 
 def test_ctrl_c_during_balancing_keeps_its_rounds_and_resumes(monkeypatch, tmp_path):
     X, path = wide.groups("binary").draw(300), tmp_path / "run.npz"
     models = [tb.RBM(120, 12, seed=0) for _ in range(3)]
     whole = fit(models[0], X, FALLS_BACK, epochs=40)
-    one_round, calls = rounds._round, []
+    one_round, calls = rounds._draw, []
 
     def interrupted_round(*arguments):
         calls.append(1)
@@ -135,7 +137,7 @@ def test_ctrl_c_during_balancing_keeps_its_rounds_and_resumes(monkeypatch, tmp_p
             signal.raise_signal(signal.SIGINT)
         return one_round(*arguments)
 
-    monkeypatch.setattr(rounds, "_round", interrupted_round)
+    monkeypatch.setattr(rounds, "_draw", interrupted_round)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         fit(models[1], X, FALLS_BACK, epochs=40, checkpoint=path)

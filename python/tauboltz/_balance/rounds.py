@@ -1,5 +1,6 @@
 """Rounds of balancing. Each draws afresh from the model, so a run can stop or resume after any."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ SETTLED_GAIN = 0.01  # A round that gains less, its noise included, is the last.
 # Two-state hidden units are mostly settled within a mode, so their biases bend its shape less.
 HIDDEN_EASE = 3
 WEIGHT_VARIANCE = 0.4
-LEAST_CHAINS, AMPLE_CHAINS, MOST_CHAINS = 256, 1000, 6000
+LEAST_CHAINS, AMPLE_CHAINS, MOST_CHAINS = 256, 2000, 6000
 MOST_ROWS, MOST_ROWS_WITH_GAPS = 16_384, 4096
 
 
@@ -96,14 +97,13 @@ def further_rounds(
     """
     rows = Encoded(data.sites, data.thinned(MOST_ROWS_WITH_GAPS if data.has_gaps else MOST_ROWS))
     while share := next_share(rounds):
-        context, engine = context_of(len(rounds)), model._to_engine()
-        budget = steps_within(engine, share * seconds)
-        with context.showing(f"balancing, round {len(rounds) + 1}", budget * step_sweeps(engine)):
-            # At first, modes that hold much of the data may have next to no mass.
-            is_rough = share == ROUGH_SHARE
-            n_bold = max(len(rounds) + 1 - FIRST_CAUTIOUS_ROUNDS, 0) if is_rough else 0
-            ease = _ease(model) * EASE_GROWTH**n_bold
-            made = _round(engine, rows, ease, budget, is_rough, context)
+        began, context, engine = time.perf_counter(), context_of(len(rounds)), model._to_engine()
+        is_rough = share == ROUGH_SHARE
+        draws = _draw(model, engine, rows, share * seconds, is_rough, len(rounds), context)
+        n_bold = max(len(rounds) + 1 - FIRST_CAUTIOUS_ROUNDS, 0) if is_rough else 0
+        changes = _tilt(engine, rows, draws, _ease(model) * EASE_GROWTH**n_bold, context)
+        made = Round(draws.log_partition, *changes, time.perf_counter() - began)
+        made = context.cluster.broadcast(made)
         model._pull(engine)
         rounds.append(made)
         yield made
@@ -119,26 +119,34 @@ def _ease(model: Model) -> Floats:
 
 
 def _draw(
-    engine: _engine.Model, rows: Encoded, budget: float, evenly: bool, context: Context
+    model: Model,
+    engine: _engine.Model,
+    rows: Encoded,
+    seconds: float,
+    is_rough: bool,
+    number: int,
+    context: Context,
 ) -> Draws:
     anchors = rows.anchors(context.generator())
     _engine.calibrate(engine, anchors, context.local_call())
-    strata = Strata(engine, anchors, budget, context, evenly=evenly)
-    n_steps = strata.steps_for(WEIGHT_VARIANCE, strata.steps_left / AMPLE_CHAINS)
-    return strata.draw(np.clip(strata.steps_left / n_steps, LEAST_CHAINS, MOST_CHAINS), n_steps)
+    if not is_rough and sampling.can_enumerate(engine, model._log2_states(), seconds / 3):
+        states = _engine.exact_sample(engine, MOST_CHAINS, None, context.local_call())
+        log_z = _engine.exact_log_partition(engine, None, context.local_call())
+        log_weights = np.full(MOST_CHAINS, log_z - math.log(MOST_CHAINS))
+        return Draws(log_weights, np.zeros(MOST_CHAINS, np.int64), states)
+    budget = steps_within(engine, seconds)
+    with context.showing(f"balancing, round {number + 1}", budget * step_sweeps(engine)):
+        # At first, modes that hold much of the data may have next to no mass.
+        strata = Strata(engine, anchors, budget, context, evenly=is_rough)
+        n_steps = strata.steps_for(WEIGHT_VARIANCE, strata.steps_left / AMPLE_CHAINS)
+        n_chains = np.clip(strata.steps_left / n_steps, LEAST_CHAINS, MOST_CHAINS)
+        return strata.draw(n_chains, n_steps)
 
 
-def _round(
-    engine: _engine.Model,
-    rows: Encoded,
-    ease: Floats,
-    budget: float,
-    evenly: bool,
-    context: Context,
-) -> Round:
-    """Draw from the engine's model, and move its biases."""
-    began = time.perf_counter()
-    draws = _draw(engine, rows, budget, evenly, context)
+def _tilt(
+    engine: _engine.Model, rows: Encoded, draws: Draws, ease: Floats, context: Context
+) -> tuple[float, float, float]:
+    """Move the engine's biases. Return a round's `on_partition`, `on_data` and `optimism`."""
     is_credited = np.isfinite(draws.log_weights)
     log_weights = draws.log_weights[is_credited] - draws.log_partition
     drawn = _engine.Table.of_values(draws.states[is_credited])
@@ -160,6 +168,4 @@ def _round(
             change = change[len(block) :]
     engine.prepare()
     on_data, on_draws = (now - then for now, then in zip(log_densities(), before, strict=True))
-    changes = float(logsumexp(log_weights + on_draws)), float(rows.weights @ on_data)
-    made = Round(draws.log_partition, *changes, tilt.optimism, time.perf_counter() - began)
-    return context.cluster.broadcast(made)
+    return float(logsumexp(log_weights + on_draws)), float(rows.weights @ on_data), tilt.optimism

@@ -8,9 +8,10 @@ from tauboltz._types import Floats
 # The default budget, on a nominal core: so much at first, and more for each sample up to a limit.
 FIRST_SECONDS, SECONDS_EACH, MOST_SECONDS = 4, 0.008, 60
 FIRST_STEPS, STEPS_EACH = 400_000, 1000  # A small model needs no more than these.
-WEIGHT_VARIANCE = 0.5
 DRAWS_PER_SAMPLE = 2  # The effective number that is aimed at.
 LEAST_CHAINS = 128
+# Long annealing leaves too few chains for the strata, so it is kept for weights that are wild.
+VARIANCES_AND_CHAINS = (0.5, 2000), (4, LEAST_CHAINS)
 MOVING_SHARE = 0.15  # Of the work, for moving the copies of a draw apart.
 LEAST_MOVES = 20
 
@@ -34,9 +35,9 @@ def draw(
         strata = Strata(engine, anchors, budget, context)
         n_moves = MOVING_SHARE * strata.steps_left / n_samples
         steps = (1 - MOVING_SHARE) * strata.steps_left
-        n_steps = strata.steps_for(WEIGHT_VARIANCE, steps / LEAST_CHAINS)
+        n_steps = max(strata.steps_for(v, steps / count) for v, count in VARIANCES_AND_CHAINS)
         n_moves = max(min(int(n_moves), n_steps), LEAST_MOVES)
         wanted = max(DRAWS_PER_SAMPLE * n_samples, LEAST_CHAINS)
         draws = strata.gather(wanted, max(steps / n_steps, LEAST_CHAINS), n_steps)
-        chosen = draws.states[draws.resample(n_samples, context.generator())]
+        chosen = draws.states[draws.capped().resample(n_samples, context.generator())]
         return strata.advance(chosen, n_moves), draws.effective_size

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -75,6 +75,14 @@ class Draws:
         sizes = np.bincount(self.strata)[self.strata]
         misses = self.weights - np.bincount(self.strata, self.weights)[self.strata] / sizes
         return float(np.sum(misses**2 * sizes / (sizes - 1)) + self.weights.max() ** 2)
+
+    def capped(self) -> Self:
+        """Return the draws with no share above one over the root of their number (Ionides 2008).
+
+        Where one lucky chain would stand for a large part of the mass, this bias is the less harm.
+        """
+        cap = self.log_partition - math.log(len(self.states)) / 2
+        return replace(self, log_weights=np.minimum(self.log_weights, cap))
 
     def resample(self, count: int, generator: np.random.Generator) -> Indices:
         """Choose draws by weight, in a random order, with as few repeats as the weights allow."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tauboltz._training.run import Run
 
 LAST_SHARE = 0.1  # Of the updates. Balancing is due if more than this share of them was biased.
-SECONDS_PER_SWEEPING_SECOND, LEAST_SECONDS = 4, 2
+SECONDS_PER_SWEEPING_SECOND, LEAST_SECONDS = 3, 2
 
 
 def is_due(run: Run) -> bool:

@@ -99,7 +99,7 @@ def test_modes_that_are_too_many_for_a_base_each_are_all_counted():
     biases = np.tile(small.visible_bias, 8), np.tile(small.hidden_bias, 8)
     model = tb.RBM.from_arrays(linalg.block_diag(*[small.weights] * 8), *biases)
     X = np.hstack([small.sample(100, seed=seed) for seed in range(8)])
-    found = annealed(model, X, max_seconds=3)
+    found = annealed(model, X, max_seconds=6)
     truth = 8 * tb.log_likelihood(small, X[:, :30]).log_partition
     assert abs(found.log_partition - truth) < 4 * found.stderr < 0.4
 

@@ -18,13 +18,16 @@ def leading_axes(engine: _engine.Model, data: Encoded, context: Context) -> tupl
     """Return the data's principal axes that need damping, and the factor for each."""
     width, generator = len(engine.blocks()["visible_bias"]), context.generator()
     anchors = data.anchors(generator, min(max(MOST_VALUES // width, 64), 1024))
-    rows = _engine.unit_means(engine, anchors, context.local_call())[:, :width].astype(float)
+    rows = _engine.unit_means(engine, anchors, context.local_call())[:, :width]
     rows -= rows.mean(axis=0)
-    axes = generator.standard_normal((width, MOST_AXES + SPARE_AXES))
+    # The iteration is on mixtures of rows, which stay small however wide the data is.
+    mixtures = generator.standard_normal((len(rows), MOST_AXES + SPARE_AXES), np.float32)
     for _ in range(POWER_ITERATIONS):
-        axes = np.linalg.qr(rows.T @ (rows @ axes))[0]
-    _, lengths, turn = np.linalg.svd(rows @ axes, full_matrices=False)
+        mixtures = np.linalg.qr(rows @ (rows.T @ mixtures))[0]
+    axes = mixtures.T @ rows
+    squares, turn = np.linalg.eigh(axes @ axes.T)
+    squares, turn = squares[::-1][:MOST_AXES], turn.T[::-1]
     site_variance = 0.25 if data.sites.kind in ("binary", "potts") else 1
-    excess = lengths[:MOST_AXES] ** 2 / (len(rows) * site_variance * UNDAMPED_VARIANCE)
+    excess = squares / (len(rows) * site_variance * UNDAMPED_VARIANCE)
     count = np.count_nonzero(excess > 1)
-    return (turn[:count] @ axes.T).astype(np.float32), (1 / excess[:count]).astype(np.float32)
+    return (turn[:count] / np.sqrt(squares[:count, None])) @ axes, 1 / excess[:count]

@@ -115,7 +115,7 @@ Clusters::Clusters(const Model& model, const Profiles& profiles, std::span<const
 
 void Clusters::append_bases(const Model& model, Matrix& bases) const {
   for (size_t i = 0; i < means.rows(); ++i) {
-    model.path().fit(means[i], static_cast<size_t>(std::ceil(n_states[i])), 0, bases.append());
+    model.path().fit(means[i], static_cast<size_t>(std::ceil(n_states[i])), 0.0F, bases.append());
   }
 }
 

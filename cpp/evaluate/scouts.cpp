@@ -101,7 +101,7 @@ std::vector<double> weigh_modes(const Annealer& annealer, const Profiles& profil
   Matrix bases(profiles.means.rows(), path.base_size);
   std::vector<size_t> strata(bases.rows());
   for (size_t i = 0; i < bases.rows(); ++i) {
-    path.fit(profiles.means.values(i), static_cast<size_t>(profiles.states_each), 0, bases[i]);
+    path.fit(profiles.means.values(i), static_cast<size_t>(profiles.states_each), 0.0F, bases[i]);
     strata[i] = i;
   }
   Population chains = annealer.begin(bases, strata, stream);

@@ -21,6 +21,8 @@ from tauboltz._types import Array, Floats
 VISIBLE = ("binary", "spin", "potts", "gaussian")
 HIDDEN = ("binary", "spin", "gaussian", "relu")
 
+ROWS_FOR_BOLDER_STEPS, MOST_BOLDNESS = 8000, 3
+
 
 class RBM(Model):
     """A restricted Boltzmann machine, with energy -v W h - b v - c h.
@@ -185,9 +187,11 @@ class RBM(Model):
         return super()._own_anchors(engine, context)
 
     def _default_rate(self, n_rows: float) -> float:
-        # All weights step at once. In a wide model, bolder steps dig modes that no chain leaves.
+        # All weights step at once. In a wide model, bolder steps dig modes that no chain leaves,
+        # and overfit unless there are many rows.
         fan_in = self.n_visible * ((self.n_states or 2) - 1)
-        return min(0.03, 0.3 / math.sqrt(fan_in) * (16 / max(self.n_hidden, 16)) ** 0.7)
+        boldness = min(max(math.sqrt(n_rows / ROWS_FOR_BOLDER_STEPS), 1), MOST_BOLDNESS)
+        return min(0.03, 0.3 / math.sqrt(fan_in) * min(boldness * (16 / self.n_hidden) ** 0.7, 1))
 
     def _has_closed_form(self) -> bool:
         return self._visible == self._hidden == "gaussian"

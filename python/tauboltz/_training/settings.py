@@ -12,7 +12,6 @@ from tauboltz._models.encoding import Encoded
 from tauboltz._optimizers import SGD, Adam, Decay, Optimizer
 
 UPDATES_PER_ROOT_ROW, LEAST_UPDATES, MOST_UPDATES = 30, 4000, 10_000
-MOST_SWEEP_NANOSECONDS = 4.5e7  # Of one sweep in each update. A large model gets fewer updates.
 BATCH_SIZE = 128
 
 
@@ -79,9 +78,8 @@ class Request:
         weights = data.data.weights
         n_effective = data.n_rows if weights is None else 1 / float(data.weights @ data.weights)
         n_batches = math.ceil(data.n_rows / (self.batch_size or BATCH_SIZE))
-        affordable = MOST_SWEEP_NANOSECONDS / model._new_engine().sweep_work()
         wanted = UPDATES_PER_ROOT_ROW * math.sqrt(n_effective)
-        n_updates = max(min(wanted, affordable, MOST_UPDATES), LEAST_UPDATES)
+        n_updates = max(min(wanted, MOST_UPDATES), LEAST_UPDATES)
         is_plain = isinstance(self.optimizer, SGD)
         l2 = 0 if is_plain else model._default_l2(n_effective)
         has_own_fallback = (

@@ -31,9 +31,11 @@ file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 file(GLOB engine_sources CONFIGURE_DEPENDS cpp/*/*.cpp)
 list(FILTER engine_sources EXCLUDE REGEX "/bindings/[^/]*$|/simd/kernels.cpp$")
 add_library(engine OBJECT ${engine_sources})
+target_precompile_headers(engine PRIVATE cpp/models/model.hpp)
 
 pybind11_add_module(_engine NO_EXTRAS ${binding_sources})
 target_compile_options(_engine PRIVATE $<$<CONFIG:Release>:-O1>)  # Glue: quick to build matters.
+target_precompile_headers(_engine PRIVATE cpp/bindings/common.hpp)
 target_link_libraries(_engine PRIVATE engine Threads::Threads)
 
 # One copy of the kernels for each instruction set. All else is built for the baseline.

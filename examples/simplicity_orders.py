@@ -40,12 +40,12 @@ def show_perceptron(plane, ax, n_rows):
     simplicity.plot_flows(flows, IDEAL, classifiers=classifiers, ax=ax).set(title="gradient flow")
 
 
-def show_rbm(ax, epochs):
+def show_rbm(ax, epochs, n_samples):
     X = load_digits().data > 7
     weights = np.random.default_rng(0).normal(0, 0.01, (64, 32))
     # Zero biases, since train would give a fresh RBM the data's means at once.
     rbm = tb.RBM.from_arrays(weights, np.zeros(64), np.zeros(32))
-    tracker = simplicity.CumulantTracker(X, n_samples=5000, seed=0)
+    tracker = simplicity.CumulantTracker(X, n_samples=n_samples, seed=0)
     tracker.record(rbm, 0)
     options = {"estimator": tb.PCD(5), "optimizer": tb.SGD(0.05), "batch_size": 600}
     tb.train(rbm, X, epochs=epochs, callbacks=[tracker], seed=0, **options)
@@ -63,7 +63,7 @@ def main():
     arguments = parser.parse_args()
     figure, axes = plt.subplots(1, 3, figsize=(11, 3.4), layout="constrained")
     show_perceptron(axes[0], axes[1], 5000 if arguments.quick else 200_000)
-    show_rbm(axes[2], 30 if arguments.quick else 6000)
+    show_rbm(axes[2], *((10, 500) if arguments.quick else (6000, 5000)))
     figure.savefig(arguments.out, dpi=90)
 
 

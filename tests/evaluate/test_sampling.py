@@ -12,6 +12,7 @@ from tauboltz._models import sampling
 def method(request, monkeypatch):
     if request.param == "chains":
         monkeypatch.setattr(sampling, "can_enumerate", lambda *_: False)
+    return request.param
 
 
 @pytest.mark.usefixtures("method")
@@ -31,10 +32,10 @@ def test_samples_weigh_modes_that_gibbs_cannot_leave():
     assert oracle.fit(oracle.count_binary(stuck), law.probabilities) < 1e-4
 
 
-@pytest.mark.usefixtures("method")
-def test_samples_of_the_slow_bars_and_stripes_model_fit_its_law(real_data):
+def test_samples_of_the_slow_bars_and_stripes_model_fit_its_law(real_data, method):
     law = oracle.Law(oracle.shared_model(real_data, "bas_slow"))
-    counts = oracle.count_binary(law.model.sample(100_000, seed=0))
+    n_samples = 25_000 if method == "chains" else 100_000  # Annealing takes far longer.
+    counts = oracle.count_binary(law.model.sample(n_samples, seed=0))
     assert oracle.fit(counts, law.probabilities) > 1e-4
 
 

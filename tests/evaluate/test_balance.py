@@ -9,7 +9,7 @@ from scipy import special
 import oracle
 import tauboltz as tb
 from evaluate import wide_models as wide
-from tauboltz._balance.tilt import best_tilt
+from tauboltz._balance.tilt import Sample, best_tilt
 from training.cases import assert_same, new_model, random_model, rows, with_gaps
 
 SHARES = np.outer([0.7, 0.3], [0.6, 0.4]).ravel()  # The two groups of units are independent.
@@ -27,8 +27,14 @@ def lopsided(visible):
 def as_it_is_now(law):
     hidden_bias = law.model.hidden_bias.reshape(-1, law.size)
     np.testing.assert_allclose(np.ptp(hidden_bias, axis=1), 0, atol=1e-4)
+    weights = law.model.weights.reshape(*law.patterns.shape, law.size)
+    np.testing.assert_allclose(np.ptp(weights, axis=-1), 0, atol=1e-4)
     return wide.Groups(
-        law.patterns, law.model.visible_bias, hidden_bias.mean(axis=1), law.size, law.visible
+        weights.mean(axis=-1),
+        law.model.visible_bias,
+        hidden_bias.mean(axis=1),
+        law.size,
+        law.visible,
     )
 
 
@@ -50,7 +56,21 @@ def test_the_masses_of_the_modes_become_the_shares_of_the_data(visible):
     np.testing.assert_allclose(masses(after), SHARES, atol=0.04)
     assert result.gain == pytest.approx(likelihood(after, X) - before, abs=0.2)
     assert result.gain > 5
-    np.testing.assert_array_equal(law.model.weights, weights)
+    assert np.linalg.norm(law.model.weights - weights) < 0.02 * np.linalg.norm(weights)
+
+
+def test_shares_that_no_bias_can_set_are_set_by_the_weights(monkeypatch):
+    shares = [0.4, 0.1, 0.1, 0.4]  # The two groups of units tend to agree.
+
+    def error():
+        law = wide.groups("binary")
+        X = np.vstack([law.draw(int(2000 * s), i, corner=i) for i, s in enumerate(shares)])
+        tb.balance(law.model, X, **OPTIONS)
+        return abs(masses(as_it_is_now(law)) - shares).max()
+
+    assert error() < 0.04
+    monkeypatch.setattr("tauboltz._balance.tilt.MOST_GAIN_FOR_WEIGHTS", -np.inf)
+    assert error() > 0.1
 
 
 def test_weights_count():
@@ -115,6 +135,7 @@ def test_a_tilt_never_loses_on_the_draws_that_chose_it(seed, n_draws, width, sca
     rng = np.random.default_rng(seed)
     offsets = (scale * rng.normal(size=(n_draws, width))).astype(np.float32)
     log_weights = special.log_softmax(scale * rng.normal(size=n_draws))
-    tilt = best_tilt(offsets, log_weights, rng)
-    assert special.logsumexp(log_weights + offsets @ tilt.change) < 1e-4
+    data = Sample(np.zeros((1, width), np.float32), np.zeros(1))
+    tilt = best_tilt(data, Sample(offsets, log_weights), np.ones(width, np.float32), None, rng)
+    assert special.logsumexp(log_weights + offsets @ tilt.biases) < 1e-4
     assert 0 <= tilt.optimism <= width

@@ -37,8 +37,8 @@ def balance(
     """Move mass between a model's modes, in place, until their shares are those of the data.
 
     Chains that cannot cross between modes never tell training that one has grown too heavy. This
-    weighs the modes by annealing, moves the biases to where the data is likeliest, and repeats.
-    After Ctrl-C the model has the biases of the last finished round.
+    weighs the modes by annealing, tilts the model to where the data is likeliest, and repeats.
+    After Ctrl-C the model has the parameters of the last finished round.
 
     Args:
         model: An `RBM` or `BoltzmannMachine`, however it was trained.

@@ -10,23 +10,24 @@ import numpy as np
 from scipy.special import logsumexp
 
 from tauboltz import _engine
-from tauboltz._balance.tilt import best_tilt
+from tauboltz._balance.tilt import Sample, best_tilt
 from tauboltz._context import Context
 from tauboltz._models import RBM, Model, sampling
 from tauboltz._models.encoding import Encoded
 from tauboltz._models.strata import Draws, Strata, step_sweeps, steps_within
 from tauboltz._types import Doubles, Floats
 
-# Of the budget. Rough rounds go on while they gain much; then come the finer ones.
-ROUGH_SHARE, FINER_SHARES = 0.07, (0.2, 0.45)
-ROUGH_GAIN, MOST_ROUGH_ROUNDS = 0.3, 5
+# Of the budget. Rough rounds go on while they gain more nats than their noise could; then come the
+# finer ones.
+ROUGH_SHARE, FINER_SHARES = 0.07, (0.27, 0.6)
+ROUGH_GAIN, MOST_ROUGH_ROUNDS = 3, 5
 # Rough rounds that keep gaining are climbing towards a very light mode, so their tilts grow.
 FIRST_CAUTIOUS_ROUNDS, EASE_GROWTH = 2, 2
 SETTLED_GAIN = 0.01  # A round that gains less, its noise included, is the last.
 # Two-state hidden units are mostly settled within a mode, so their biases bend its shape less.
 HIDDEN_EASE = 3
 WEIGHT_VARIANCE = 0.4
-LEAST_CHAINS, AMPLE_CHAINS, MOST_CHAINS = 256, 2000, 6000
+LEAST_CHAINS, AMPLE_CHAINS, MOST_CHAINS = 256, 4000, 10_000
 MOST_ROWS, MOST_ROWS_WITH_GAPS = 16_384, 4096
 
 
@@ -51,7 +52,7 @@ class Balancing:
 
     Attributes:
         gain: An estimate of the rise in the data's mean log-likelihood, in nats.
-        n_rounds: How often the model was sampled and its biases were moved.
+        n_rounds: How often the model was sampled and tilted.
         seconds: The time that it took.
     """
 
@@ -101,7 +102,7 @@ def further_rounds(
         is_rough = share == ROUGH_SHARE
         draws = _draw(model, engine, rows, share * seconds, is_rough, len(rounds), context)
         n_bold = max(len(rounds) + 1 - FIRST_CAUTIOUS_ROUNDS, 0) if is_rough else 0
-        changes = _tilt(engine, rows, draws, _ease(model) * EASE_GROWTH**n_bold, context)
+        changes = _tilt(engine, rows, draws, _ease(model) * EASE_GROWTH**n_bold, is_rough, context)
         made = Round(draws.log_partition, *changes, time.perf_counter() - began)
         made = context.cluster.broadcast(made)
         model._pull(engine)
@@ -144,9 +145,14 @@ def _draw(
 
 
 def _tilt(
-    engine: _engine.Model, rows: Encoded, draws: Draws, ease: Floats, context: Context
+    engine: _engine.Model,
+    rows: Encoded,
+    draws: Draws,
+    ease: Floats,
+    is_rough: bool,
+    context: Context,
 ) -> tuple[float, float, float]:
-    """Move the engine's biases. Return a round's `on_partition`, `on_data` and `optimism`."""
+    """Tilt the engine's model. Return a round's `on_partition`, `on_data` and `optimism`."""
     is_credited = np.isfinite(draws.log_weights)
     log_weights = draws.log_weights[is_credited] - draws.log_partition
     drawn = _engine.Table.of_values(draws.states[is_credited])
@@ -155,14 +161,22 @@ def _tilt(
     def log_densities() -> list[Doubles]:
         return [_engine.log_weights(engine, table, context.local_call()) for table in (seen, drawn)]
 
-    offsets = _engine.unit_means(engine, drawn, context.local_call())
-    offsets -= rows.weights.astype(np.float32) @ _engine.unit_means(
-        engine, seen, context.local_call()
-    )
+    def sample(table: _engine.Table, log_weights: Doubles) -> Sample:
+        return Sample(_engine.unit_means(engine, table, context.local_call()), log_weights)
+
+    blocks = engine.blocks()
+    # Other weights could cost continuous sites their density, and couplings are read as results.
+    moves_weights = "weights" in blocks and rows.sites.n_states is not None
+    width = len(blocks["visible_bias"]) if moves_weights and not is_rough else None
+    with np.errstate(divide="ignore"):
+        data = sample(seen, np.log(rows.weights))
+    tilt = best_tilt(data, sample(drawn, log_weights), ease, width, context.generator())
     # Ranks must hold the same parameters, but their linear algebra may round differently.
-    tilt = context.cluster.broadcast(best_tilt(offsets * ease, log_weights, context.generator()))
-    before, change = log_densities(), tilt.change * ease
-    for name, block in engine.blocks().items():
+    tilt = context.cluster.broadcast(tilt)
+    before, change = log_densities(), tilt.biases
+    if tilt.weights is not None:
+        blocks["weights"] += tilt.weights
+    for name, block in blocks.items():
         if name.endswith("_bias"):
             block += change[: len(block)]
             change = change[len(block) :]

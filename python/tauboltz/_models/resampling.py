@@ -11,7 +11,7 @@ FIRST_STEPS, STEPS_EACH = 400_000, 1000  # A small model needs no more than thes
 DRAWS_PER_SAMPLE = 2  # The effective number that is aimed at.
 LEAST_CHAINS = 128
 # Long annealing leaves too few chains for the strata, so it is kept for weights that are wild.
-VARIANCES_AND_CHAINS = (0.5, 2000), (4, LEAST_CHAINS)
+VARIANCES_AND_CHAINS = (0.5, 4000), (4, LEAST_CHAINS)
 MOVING_SHARE = 0.15  # Of the work, for moving the copies of a draw apart.
 LEAST_MOVES = 20
 

@@ -15,8 +15,9 @@ N_DIRECTIONS, POWER_ITERATIONS = 48, 2
 # Biases cannot drain a mode that lies between others. So the weights may change too, between this
 # many leading axes of each layer: whichever number promises the most.
 RANKS = 0, 4, 7, 10
-# How freely they shift the fields, beside a bias. Three times this raises modes that no draw is in.
-WEIGHT_EASE = 0.35
+# With this many effective draws or more, weights shift the fields as freely as biases do. With
+# fewer they are held back, or they would raise modes that no draw is in.
+AMPLE_DRAWS = 1000
 MOST_GAIN_FOR_WEIGHTS = 1.5  # Of the biases alone. Further from the balance, the weights overshoot.
 # The weight of |t|^2 / 2. A long tilt can raise some state that no draw stands for far above all
 # the others. It hardly holds back the directions that part modes, since their variance is large.
@@ -71,7 +72,8 @@ class _Products:
         right = self._hidden = _Layer(data, slice(width, None), generator)
         # A weight costs as much as the biases would that shift the fields as far on typical rows.
         shifts = right.variances / ease[0] ** 2 + (1 + left.variances[:, None]) / ease[-1] ** 2
-        self._ease = WEIGHT_EASE / np.sqrt(shifts)
+        trust = min(1 / (draws.shares @ draws.shares) / AMPLE_DRAWS, 1)
+        self._ease = np.sqrt(trust / shifts)
         on_data = (left.scores(data).T * data.shares) @ right.scores(data)
         on_draws = left.scores(draws)[:, :, None] * right.scores(draws)[:, None, :]
         self.offsets = (on_draws - on_data) * self._ease

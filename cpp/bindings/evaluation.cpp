@@ -50,35 +50,59 @@ void calibrate_to_fields(Model& model, const Array<float>& fields, const Call& c
   call.run([&](Team& team) { calibrate(model, span_of(fields), call.stream, team); });
 }
 
-py::tuple tune(Model& model, const OwnedTable& table, const UnbiasedSettings& settings,
-               bool may_give_up, const Call& call) {
-  Tuner tuner(settings, may_give_up);
-  double sweeps = 0;
+Tuner tune(Model& model, const OwnedTable& table, UnbiasedSettings settings, bool may_give_up,
+           const Call& call) {
+  settings.may_give_up = may_give_up;
+  Tuner tuner(std::move(settings));
   call.run([&](Team& team) {
     Driver driver(model);
+    double sweeps = 0;
     const Rows anchors = load_rows(model, table, call, team);
     tuner.refresh({model, anchors, call.stream, team, call.cluster, driver, sweeps});
   });
-  return py::make_tuple(tuner.plan(), tuner.is_feasible(), sweeps);
+  return tuner;
 }
 
-py::tuple run_chains(Model& model, const Plan& plan, const OwnedTable& starts, const Clamps& clamps,
-                     size_t thinning, const py::object& collect, const Call& call) {
+// Runs work(team, emit) so that the Python function, unless it is None, gets what is emitted.
+template <class Work>
+void collecting(const Model& model, const py::object& collect, const Call& call, const Work& work) {
+  Collector collector(model.visible(), [&](const WeightedStates& states) {
+    const py::gil_scoped_acquire acquired;
+    collect(array_of(states.chains), array_of(states.weights),
+            array_of(states.values).reshape({states.chains.size(), model.visible().sites}));
+  });
+  Job::Emit emit;
+  if (!collect.is_none()) emit = std::bind_front(&Collector::add, &collector);
+  call.run([&](Team& team) {
+    work(team, emit);
+    collector.finish();
+  });
+}
+
+Array<float> run_chains(Model& model, const Plan& plan, const OwnedTable& starts,
+                        const Clamps& clamps, const py::object& collect, const Call& call) {
   starts.check(model);
-  std::vector<float> meeting_times(starts.size());
-  Sampling task{
-      plan, starts,       checked(clamps, model, starts.size()), std::max<size_t>(thinning, 1),
-      {},   meeting_times};
-  if (!collect.is_none()) {
-    task.collect = [&](const WeightedStates& states) {
-      const py::gil_scoped_acquire acquired;
-      collect(array_of(states.chains), array_of(states.weights),
-              array_of(states.values).reshape({states.chains.size(), model.visible().sites}));
-    };
-  }
-  const double sweeps =
-      call.run([&](Team& team) { return task.run(model, call.stream, call.cluster, team); });
-  return py::make_tuple(array_of(meeting_times), sweeps);
+  std::vector<float> times(starts.size());
+  const ConstReals fixed = checked(clamps, model, starts.size());
+  collecting(model, collect, call, [&](Team& team, const Job::Emit& emit) {
+    Sampling{plan, starts, fixed, emit, times}.run(model, call.stream, call.cluster, team);
+  });
+  return array_of(times);
+}
+
+// The tuner is this model's, and its settings have the number of pairs.
+Array<float> run_rounds(Model& model, const Tuner& tuner, const py::function& collect,
+                        const Call& call) {
+  if (tuner.rounds().is_outdated(model)) throw std::invalid_argument("tuned for another model");
+  Meetings meetings;
+  collecting(model, collect, call, [&](Team& team, const Job::Emit& emit) {
+    Driver driver(model);
+    size_t steps = 0;
+    const auto [n_pairs, plan] = tuner.rounds().plan(tuner.settings(), 1);
+    meetings = couple_rounds({model, call.cluster, team, driver, steps}, tuner.rounds().strata(),
+                             plan, n_pairs, call.stream, emit);
+  });
+  return array_of(meetings.times);
 }
 
 // For tests: pairs of draws of one layer under two rows of fields, as rows 2 i and 2 i + 1.
@@ -127,9 +151,14 @@ void bind_evaluation(py::module_& module) {
   });
   module.def("calibrate", &calibrate_to);
   module.def("calibrate_to_fields", &calibrate_to_fields);
+  py::class_<Tuner>(module, "Tuner")
+      .def("source", [](const Tuner& self) { return static_cast<int>(self.source()); })
+      .def("plan", [](const Tuner& self) { return self.sweeps().plan(); })
+      .def("planned_sweeps", &Tuner::planned_sweeps);
   module.def("tune", &tune);
   module.def("couple", &couple);
   module.def("run_chains", &run_chains);
+  module.def("run_rounds", &run_rounds);
 }
 
 }  // namespace tauboltz::bindings

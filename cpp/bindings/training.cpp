@@ -17,9 +17,9 @@ struct EstimatorRecipe {
 
 void bind_estimators(py::module_& module) {
   py::class_<UnbiasedSettings>(module, "UnbiasedSettings")
-      .def(py::init<Count, Count, Count, Count, Count, std::vector<float>, double, bool>(),
+      .def(py::init<Count, Count, Count, Count, Count, std::vector<float>, double, bool, bool, bool>(),
            "n_chains"_a, "lag"_a, "burn_in"_a, "length"_a, "max_steps"_a, "ladder"_a, "budget"_a,
-           "starts_from_data"_a);
+           "starts_from_data"_a, "may_couple_sweeps"_a, "may_couple_rounds"_a);
   py::class_<EstimatorRecipe>(module, "Estimator")
       .def_static("exact", [] { return EstimatorRecipe{make_exact}; })
       .def_static("contrastive",
@@ -64,7 +64,7 @@ py::tuple gradient(const py::object& self, const OwnedTable& table, const Array<
   }
   const Stats& stats = trainer.stats();
   return py::make_tuple(blocks, stats.sweeps, stats.pilot_sweeps, array_of(stats.meeting_times),
-                        stats.n_truncated, stats.unbiased);
+                        stats.n_truncated, stats.unbiased, static_cast<int>(stats.source));
 }
 
 void train(Trainer& trainer, const OwnedTable& table, const Indices& bounds,

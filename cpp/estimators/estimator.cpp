@@ -5,12 +5,16 @@
 
 namespace tauboltz {
 
-void Update::add_model_term(Job& job, size_t n_chains) const {
+Job::Emit Update::model_term(size_t n_chains) const {
   const auto scale = static_cast<float>(-batch.mass / static_cast<double>(n_chains));
-  job.emit = [this, scale](size_t tally, const Rows& rows, std::span<Emitted> states) {
+  return [this, scale](size_t tally, const Rows& rows, std::span<Emitted> states) {
     for (Emitted& state : states) state.weight *= scale;
     accumulator.add(tally, rows, states, team);
   };
+}
+
+void Update::add_model_term(Job& job, size_t n_chains) const {
+  job.emit = model_term(n_chains);
   if (job.plan.is_coupled()) stats.meeting_times.assign(n_chains, 0);
   job.meeting_times = stats.meeting_times;
   stats.sweeps += driver.run(job, team);

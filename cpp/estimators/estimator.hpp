@@ -8,12 +8,16 @@
 
 namespace tauboltz {
 
+// Where an update's model term came from. The numbers are saved: add to the end.
+enum class Source : std::uint8_t { uncoupled, sweeps, rounds, fallback };
+
 // Counts are this rank's until the trainer has summed them.
 struct Stats {
   double sweeps = 0, pilot_sweeps = 0;
   double n_truncated = 0;
   double gap_pairs = 0, gap_steps = 0;  // Of the pairs that sum out gaps: how many, how long apart.
   std::vector<float> meeting_times;
+  Source source = Source::uncoupled;
   bool unbiased = false;
 };
 
@@ -30,7 +34,9 @@ struct Update {
   Stats& stats;
   size_t number;  // Of the updates before this one.
 
-  // Runs `n_chains` chains, counted over all ranks, whose mean is the model term.
+  // Takes states of `n_chains` chains, counted over all ranks, whose mean is the model term.
+  Job::Emit model_term(size_t n_chains) const;
+  // Runs such chains.
   void add_model_term(Job& job, size_t n_chains) const;
   // Runs a clamped chain or pair for each row with gaps, whose mean is that row's data term.
   void add_incomplete_rows(const Plan& plan) const;

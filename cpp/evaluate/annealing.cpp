@@ -37,6 +37,10 @@ void Annealer::run(Job& job, Population& chains) const {
   steps += chains.size() * job.plan.length;
 }
 
+size_t step_sweeps(const Model& model) {
+  return Plan{.scans = model.traits().has_cheap_scan()}.sweeps_per_step(model);
+}
+
 Matrix own_base(const Model& model) {
   Matrix bases(1, model.base.size());
   std::ranges::copy(model.base, bases[0]);

@@ -22,10 +22,12 @@ struct Annealer {
               ConstReals clamps = {}) const;
   // Sweeps at the model, which leaves the weights valid.
   void advance(Population& chains, size_t n_steps, Stream stream) const;
-
- private:
+  // Any job on the population, with scans where they are cheap.
   void run(Job& job, Population& chains) const;
 };
+
+// What one step of one such chain counts as.
+size_t step_sweeps(const Model& model);
 
 // The model's own base, as that of a single stratum.
 Matrix own_base(const Model& model);

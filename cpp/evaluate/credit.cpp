@@ -172,6 +172,18 @@ double Credit::of(size_t stratum, const float* densities, std::span<const double
   return logs[stratum] < least ? -INFINITY : logs[stratum] - largest - std::log(total);
 }
 
+void Credit::save(Archive& archive) const {
+  archive.numbers["credit_power"] = {power_};
+  archive.numbers["credit_offsets"] = offsets_;
+  archive.numbers["credit_floors"] = floors_;
+}
+
+void Credit::load(const Archive& archive) {
+  archive.read("credit_power", std::span(&power_, 1));
+  archive.read("credit_offsets", offsets_);
+  archive.read("credit_floors", floors_);
+}
+
 void Credit::keep(std::span<const size_t> strata) {
   for (std::vector<double>* values : {&offsets_, &floors_}) {
     const std::vector<double> all = std::exchange(*values, {});

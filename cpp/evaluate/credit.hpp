@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "base/archive.hpp"
 #include "mcmc/population.hpp"
 
 namespace tauboltz {
@@ -24,6 +25,9 @@ class Credit {
   double of(size_t stratum, const float* densities, std::span<const double> shares) const;
   void scale(size_t stratum, double factor) { offsets_[stratum] += std::log(factor); }
   void keep(std::span<const size_t> strata);
+
+  void save(Archive& archive) const;
+  void load(const Archive& archive);  // Of as many strata as it has.
 
  private:
   double power_ = 1;

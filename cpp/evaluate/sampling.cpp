@@ -1,9 +1,30 @@
-// Decodes the states that a job emits, in batches of bounded size.
+// Starts chains from a table, and decodes what they emit.
 #include "evaluate/sampling.hpp"
 
 #include "mcmc/driver.hpp"
 
 namespace tauboltz {
+
+void Collector::add(size_t tally, const Rows& rows, std::span<const Emitted> emitted) {
+  constexpr size_t most_values = size_t{1} << 17U;
+  WeightedStates& states = tallies_[tally];
+  for (const auto& [id, row, weight] : emitted) {
+    states.chains.push_back(static_cast<std::int64_t>(id));
+    states.weights.push_back(weight);
+    states.values.resize(states.values.size() + units_.sites);
+    decode(units_, rows.visible, row, &states.values[states.values.size() - units_.sites]);
+  }
+  if (states.values.size() >= most_values) hand_over(states);
+}
+
+void Collector::finish() {
+  for (WeightedStates& states : tallies_) hand_over(states);
+}
+
+void Collector::hand_over(WeightedStates& states) const {
+  if (!states.chains.empty()) collect_(states);
+  states = {};
+}
 
 double Sampling::run(Model& model, Stream stream, const Cluster& cluster, Team& team) const {
   Job job{.plan = plan, .stream = stream, .ids = owned_ids(starts.size(), cluster)};
@@ -16,30 +37,8 @@ double Sampling::run(Model& model, Stream stream, const Cluster& cluster, Team& 
   if (clamps.rows != 0) job.clamp = [&](size_t id) { return clamps[id]; };
   job.meeting_times = meeting_times;
   job.expected_steps += static_cast<double>(plan.lag);
-
-  const size_t sites = model.visible().sites;
-  std::vector<WeightedStates> tallies(most_tallies);
-  std::vector<size_t> seen(starts.size());
-  const auto hand_over = [&](WeightedStates& states) {
-    if (!states.chains.empty()) collect(states);
-    states = {};
-  };
-  if (collect) {
-    job.emit = [&](size_t tally, const Rows& rows, std::span<Emitted> emitted) {
-      WeightedStates& states = tallies[tally];
-      for (const auto& [id, row, weight] : emitted) {
-        if (seen[id]++ % thinning != 0) continue;
-        states.chains.push_back(static_cast<std::int64_t>(id));
-        states.weights.push_back(weight);
-        states.values.resize(states.values.size() + sites);
-        decode(model.visible(), rows.visible, row, &states.values[states.values.size() - sites]);
-      }
-      if (states.values.size() >= size_t{1} << 17U) hand_over(states);
-    };
-  }
-  const double sweeps = Driver(model).run(job, team);
-  std::ranges::for_each(tallies, hand_over);
-  return sweeps;
+  job.emit = emit;
+  return Driver(model).run(job, team);
 }
 
 }  // namespace tauboltz

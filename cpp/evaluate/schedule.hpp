@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/archive.hpp"
 #include "base/view.hpp"
 
 namespace tauboltz {
@@ -23,6 +24,9 @@ class Schedule {
   static std::span<const float> stage(std::span<const float> betas, size_t index);
   // Moves the borders, given the variance that each stage added to the log weights.
   void respace(const ByStage& variances);
+
+  void save(Archive& archive) const { archive.numbers["schedule"] = {borders_.begin(), borders_.end()}; }
+  void load(const Archive& archive) { archive.read("schedule", borders_); }
 
  private:
   std::array<double, n_stages + 1> borders_{};

@@ -18,6 +18,18 @@ std::vector<double> normalised(std::span<const double> log_weights, double power
   return weights;
 }
 
+std::vector<size_t> spread_evenly(std::span<const double> shares, size_t count, double offset) {
+  std::vector<size_t> chosen(count);
+  size_t index = 0;
+  double passed = shares[0];
+  for (size_t i = 0; i < count; ++i) {
+    const double point = (static_cast<double>(i) + offset) / static_cast<double>(count);
+    while (passed < point && index + 1 < shares.size()) passed += shares[++index];
+    chosen[i] = index;
+  }
+  return chosen;
+}
+
 std::vector<double> by_stratum(const Population& chains, std::span<const double> values) {
   std::vector<double> totals(chains.strata.back() + 1);
   for (size_t id = 0; id < values.size(); ++id) totals[chains.strata[id]] += values[id];

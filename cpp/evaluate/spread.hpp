@@ -8,6 +8,10 @@ namespace tauboltz {
 // The weights to that power, as shares. They are even if none is a positive number.
 std::vector<double> normalised(std::span<const double> log_weights, double power = 1);
 
+// Systematic sampling: `count` rising indices, each in proportion to its share on average over an
+// offset that is uniform in (0, 1).
+std::vector<size_t> spread_evenly(std::span<const double> shares, size_t count, double offset);
+
 std::vector<double> by_stratum(const Population& chains, std::span<const double> values);
 
 // Chains count by the root of their weights. That leaves a normal law's variance as it is, but

@@ -64,6 +64,28 @@ Population Strata::draw(const Annealer& annealer, size_t n_chains, size_t n_step
   return chains;
 }
 
+Population Strata::draw_rounds(const Annealer& annealer, size_t n_rounds, size_t n_chains,
+                               size_t n_steps, Stream stream) const {
+  const Model& model = annealer.model;
+  std::vector<size_t> strata;
+  Stream offsets = stream.child(Purpose::shuffle);
+  for (size_t round = 0; round < n_rounds; ++round) {
+    const std::vector<size_t> allotted = spread_evenly(shares_, n_chains, offsets.uniform());
+    strata.insert(strata.end(), allotted.begin(), allotted.end());
+  }
+  Population chains = annealer.begin(bases_, std::move(strata), stream);
+  annealer.anneal(chains, bases_, schedule_.betas(n_steps), stream.child(Purpose::chain));
+  chains.share(model.visible(), annealer.cluster);
+  const Matrix densities = log_densities(model, chains.rows.visible, ends_, annealer.team);
+  for (size_t id = 0; id < chains.size(); ++id) {
+    const size_t stratum = chains.strata[id];
+    chains.log_weights[id] += model.path().log_partition(bases_[stratum], nullptr) +
+                              credit_.of(stratum, densities[id], shares_) -
+                              std::log(shares_[stratum] * static_cast<double>(n_chains));
+  }
+  return chains;
+}
+
 void Strata::reverse(const Annealer& annealer, Population& chains, size_t n_steps,
                      Stream stream) const {
   const Model& model = annealer.model;
@@ -77,6 +99,40 @@ void Strata::reverse(const Annealer& annealer, Population& chains, size_t n_step
   std::vector<float> betas = schedule_.betas(n_steps);
   std::ranges::reverse(betas);
   anneal(annealer, chains, betas, stream);
+}
+
+void Strata::save(Archive& archive) const {
+  std::vector<float>& fields = archive.reals["strata_fields"];
+  for (const Matrix* matrix : {&bases_, &ends_}) {
+    for (size_t i = 0; i < size(); ++i) {
+      fields.insert(fields.end(), (*matrix)[i], (*matrix)[i] + matrix->width());
+    }
+  }
+  archive.numbers["strata"] = {static_cast<double>(size())};
+  archive.numbers["strata_shares"] = shares_;
+  credit_.save(archive);
+  schedule_.save(archive);
+}
+
+void Strata::load(const Archive& archive) {
+  constexpr size_t most_strata = 4096;
+  const size_t count = archive.count("strata"), width = bases_.width();
+  if (count == 0 || count > most_strata) Archive::refuse("strata");
+  std::span fields = archive.view("strata_fields", 2 * count * width);
+  for (Matrix* matrix : {&bases_, &ends_}) {
+    matrix->resize(count);
+    for (size_t i = 0; i < count; ++i, fields = fields.subspan(width)) {
+      std::ranges::copy(fields.first(width), (*matrix)[i]);
+    }
+  }
+  shares_.resize(count);
+  archive.read("strata_shares", shares_);
+  if (!std::ranges::all_of(shares_, [](double share) { return share > 0 && share <= 1; })) {
+    Archive::refuse("strata_shares");
+  }
+  credit_ = Credit(count);
+  credit_.load(archive);
+  schedule_.load(archive);
 }
 
 }  // namespace tauboltz

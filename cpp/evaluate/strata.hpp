@@ -1,6 +1,7 @@
 // Stratified annealing: chains anneal from many bases, so that none has to cross between modes.
 #pragma once
 
+#include "base/archive.hpp"
 #include "evaluate/annealing.hpp"
 #include "evaluate/credit.hpp"
 #include "evaluate/schedule.hpp"
@@ -33,9 +34,21 @@ class Strata {
 
   // About `n_chains` chains at the model, whose weights add up to an unbiased estimate of Z.
   Population draw(const Annealer& annealer, size_t n_chains, size_t n_steps, Stream stream) const;
+  // Independent rounds of just `n_chains` chains, one after another, each with such weights. A
+  // stratum may have no chain in a round.
+  Population draw_rounds(const Annealer& annealer, size_t n_rounds, size_t n_chains, size_t n_steps,
+                         Stream stream) const;
   // Anneals draws of the model back to the bases of the strata that they were drawn in. Times a
   // stratum's share of the mass, each weight estimates 1 / Z.
   void reverse(const Annealer& annealer, Population& chains, size_t n_steps, Stream stream) const;
+
+  // Moves the strata's shares of the chains that part of the way to what suits some rounds, given
+  // the sums of the squares of their chains' normalised weights.
+  void follow(std::span<const double> squares, double part);
+
+  // All that draws depend on.
+  void save(Archive& archive) const;
+  void load(const Archive& archive);
 
   size_t size() const { return bases_.rows(); }
   // The steps at which log weights would have this variance, and at least the last pilot's.

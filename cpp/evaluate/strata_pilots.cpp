@@ -47,6 +47,11 @@ std::vector<double> favour_heaviest(const std::vector<double>& log_masses) {
   return weights;
 }
 
+void scale_to_one(std::vector<double>& shares) {
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= total;
+}
+
 }  // namespace
 
 Effort::Effort(const Model& model, double steps) {
@@ -197,17 +202,23 @@ void Strata::learn_shares(const Population& chains) {
   settle_shares();
 }
 
+void Strata::follow(std::span<const double> squares, double part) {
+  const std::vector<double> before = shares_;
+  for (size_t i = 0; i < size(); ++i) shares_[i] = std::sqrt(squares[i] * before[i]);
+  settle_shares();
+  for (size_t i = 0; i < size(); ++i) {
+    shares_[i] = std::sqrt(std::lerp(before[i] * before[i], shares_[i] * shares_[i], part));
+  }
+  scale_to_one(shares_);
+}
+
 void Strata::settle_shares() {
-  const auto scale_to_one = [&] {
-    const double total = std::accumulate(shares_.begin(), shares_.end(), 0.0);
-    for (double& share : shares_) share /= total;
-  };
-  scale_to_one();
+  scale_to_one(shares_);
   for (size_t stratum = 0; stratum < size(); ++stratum) {
     shares_[stratum] += even_share / static_cast<double>(size());
     if (stratum < n_broad) shares_[stratum] += broad_share;
   }
-  scale_to_one();
+  scale_to_one(shares_);
 }
 
 }  // namespace tauboltz

@@ -44,6 +44,7 @@ struct Emitted {
 struct Job {
   // Sets the visible states of these chains, each with its rungs, from `row` on.
   using Start = std::function<void(std::span<const size_t> ids, Rows& rows, size_t row)>;
+  using Emit = std::function<void(size_t tally, const Rows& rows, std::span<Emitted> states)>;
 
   // A start that is given one chain at a time, as start(id, rows, row).
   template <class One>
@@ -65,7 +66,7 @@ struct Job {
   std::span<double> log_weights;                // Annealing adds each chain's gain at its id.
   // A step's weighted states. A chain's weights add up to 1. Calls for one tally come in a fixed
   // order from one thread at a time.
-  std::function<void(size_t tally, const Rows& rows, std::span<Emitted> states)> emit;
+  Emit emit;
   double expected_steps = 10;  // For a pair to meet. It only sizes the shares of the work.
   // The leading chain's rungs at step `length`.
   std::function<void(size_t id, const Rows& rows, size_t row)> finish;

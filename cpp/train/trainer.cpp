@@ -42,6 +42,7 @@ Record summarise(const Stats& stats, double seconds) {
           stats.unbiased ? 1.0 : 0.0,
           met > 0 ? total / met : NAN,
           longest,
+          static_cast<double>(stats.source),
           seconds};
 }
 

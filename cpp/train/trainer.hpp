@@ -25,7 +25,7 @@ struct Feed {
 };
 
 struct Record {
-  double sweeps, pilot_sweeps, n_truncated, unbiased, mean_meeting_time, max_meeting_time, seconds;
+  double sweeps, pilot_sweeps, n_truncated, unbiased, mean_meeting_time, max_meeting_time, source, seconds;
 };
 
 class Trainer {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import itertools
 import numbers
 from collections.abc import Sequence
@@ -15,6 +16,22 @@ MAX_RUNGS = 1024
 BUDGET_WORK = 1e7  # In nanoseconds of a nominal core.
 LEAST_BUDGET = 2000
 RENEWAL = 0.005  # The share of the default fallback's chains that restart from data each update.
+
+SWEEP_SETTINGS = ("lag", "burn_in", "length", "temperatures", "max_steps")
+
+Coupling: TypeAlias = Literal["gibbs", "annealed"]
+
+
+class Source(enum.IntEnum):
+    """Where an update's model term came from, as the engine numbers it."""
+
+    UNCOUPLED = 0
+    SWEEPS = 1
+    ROUNDS = 2
+    FALLBACK = 3
+
+
+COUPLINGS: dict[int, Coupling] = {Source.SWEEPS: "gibbs", Source.ROUNDS: "annealed"}
 
 
 def default_budget(model: _engine.Model) -> int:
@@ -142,6 +159,10 @@ class UCD:
             core's work, and at least 2,000.
         fallback: The biased estimator that takes over while pairs would not meet within the
             budget: "persistent", or a `PCD`, `PT` or `CD`. With None, every pair is waited for.
+        coupling: "gibbs" couples the sweeps of two chains, which is cheap until the model has
+            separate modes. "annealed" couples whole rounds of annealing, which meet whatever the
+            modes; it falls back only if you give a budget or a fallback. By default, whichever is
+            cheaper, but "gibbs" if you set any of the arguments from `lag` to `start`.
     """
 
     n_chains: int | None = None
@@ -154,12 +175,17 @@ class UCD:
     start: Literal["persistent", "data"] = "persistent"
     budget: int | None = None
     fallback: Literal["persistent"] | CD | PCD | PT | None = "persistent"
+    coupling: Coupling | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.budget, float) and self.budget.is_integer():
             object.__setattr__(self, "budget", int(self.budget))
         _check_counts(self, n_chains=1, lag=1, burn_in=0, length=0, max_steps=1, budget=1)
         _checks.choice("start", self.start, ("persistent", "data"))
+        if self.coupling is not None:
+            _checks.choice("coupling", self.coupling, ("gibbs", "annealed"))
+        if self.coupling == "annealed" and (given := self._given_for_sweeps()):
+            raise ValueError(f"{given[0]} applies to coupling='gibbs', not to 'annealed'")
         if not isinstance(self.fallback, CD | PCD | PT | None) and self.fallback != "persistent":
             raise ValueError(
                 f"fallback must be 'persistent', None, or a PCD, PT or CD, not {self.fallback!r}"
@@ -195,6 +221,10 @@ class UCD:
             )
         return cls(n_chains, 1, steps, steps, 1, max_steps, start="data", fallback=None)
 
+    def _given_for_sweeps(self) -> list[str]:
+        given = [name for name in SWEEP_SETTINGS if getattr(self, name) is not None]
+        return given + (["start"] if self.start == "data" else [])
+
     def _settings(self, budget: int) -> _engine.UnbiasedSettings:
         is_one_draw = self.length is not None and self.length == self.burn_in
         return _engine.UnbiasedSettings(
@@ -206,11 +236,15 @@ class UCD:
             ladder=[] if self.temperatures is None else _ladder(self.temperatures),
             budget=self.budget or budget,
             starts_from_data=self.start == "data",
+            may_couple_sweeps=self.coupling != "annealed",
+            may_couple_rounds=self.coupling != "gibbs" and not self._given_for_sweeps(),
         )
 
     def _build(self, workload: Workload) -> _engine.Estimator:
         fallback: _engine.Estimator | None
-        if isinstance(self.fallback, str):
+        if self.fallback == "persistent" and self.coupling == "annealed" and self.budget is None:
+            fallback = None  # The default budget is too small for the models that need annealing.
+        elif isinstance(self.fallback, str):
             fallback = _persistent_chains((self.budget or workload.budget) // 4, workload)
         else:
             fallback = None if self.fallback is None else self.fallback._build(workload)

@@ -156,7 +156,8 @@ def meeting_times(source: History | Diagnosis, ax: Axes | None = None) -> Axes:
         is_biased = np.logical_or.reduceat(~source.unbiased, starts)
         style: dict[str, Any] = {"color": "tab:red", "alpha": 0.15, "label": "biased updates"}
         ax.stairs(is_biased * 1.0, edges, fill=True, transform=ax.get_xaxis_transform(), **style)
-    ax.set(xlabel="update", ylabel="meeting time, in steps", xlim=(0, len(source)))
+    unit = "steps or rounds" if (source.coupling == "annealed").any() else "steps"
+    ax.set(xlabel="update", ylabel=f"meeting time, in {unit}", xlim=(0, len(source)))
     if counts.any():
         ax.set_yscale("log")
     ax.legend()

@@ -89,7 +89,7 @@ def test_the_summary_counts_truncations(run, monkeypatch):
     )
     assert "(100%)" not in result.out
     assert result.err.startswith("tauboltz: warning: ")
-    assert "--no-fallback with no --max-steps" in result.err
+    assert "--unbiased with no --max-steps" in result.err
 
 
 def test_patience_stops_early_and_keeps_the_best(run):

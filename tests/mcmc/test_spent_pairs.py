@@ -26,7 +26,7 @@ def run_pairs(model, starts, clamps, length, moves):
 
     plan, table = _engine.Plan(lag=LAG, length=length, **moves), _engine.Table.of_values(starts)
     engine, call = model._to_engine(), _engine.Call(0, 1)
-    return _engine.run_chains(engine, plan, table, clamps, 1, collect, call)[0], paths
+    return _engine.run_chains(engine, plan, table, clamps, collect, call), paths
 
 
 @pytest.mark.parametrize("moves", MOVES)

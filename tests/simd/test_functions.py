@@ -47,7 +47,7 @@ def test_a_unit_with_probability_one_in_a_million_fires_at_that_rate():
         collect = lambda _, __, states: fired.append(np.count_nonzero(states != usual))  # noqa: B023, E731
         starts = _engine.Table.of_values(np.zeros((100, n_units), np.float32))
         plan = _engine.Plan(burn_in=1, length=n_chains // 200)
-        _engine.run_chains(model._to_engine(), plan, starts, None, 1, collect, _engine.Call(0, 1))
+        _engine.run_chains(model._to_engine(), plan, starts, None, collect, _engine.Call(0, 1))
         expected = n_units * n_chains // 2 * rate
         assert abs(sum(fired) - expected) < 4 * expected**0.5
         assert sum(fired) > 4 * expected**0.5  # Sixteen-bit uniforms would give none or 15 times.

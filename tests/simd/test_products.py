@@ -155,9 +155,10 @@ def test_the_grid_moves_draws_no_more_than_rounding_would():
     for length, found in states.items():
         plan = _engine.Plan(burn_in=3, length=length)
         collect = lambda *batch, found=found: found.extend(zip(*batch, strict=True))  # noqa: E731
-        _engine.run_chains(engine, plan, starts, None, 2, collect, _engine.Call(0, 1))
+        _engine.run_chains(engine, plan, starts, None, collect, _engine.Call(0, 1))
     short, long = (
-        np.array([s for *_, s in sorted(f, key=lambda e: e[0])]) for f in states.values()
+        np.array([s for *_, s in sorted(f, key=lambda e: e[0])])[:: length - 2]
+        for length, f in states.items()
     )
     assert (short != long).any(1).sum() <= 5  # Of 1.5 million draws.
 

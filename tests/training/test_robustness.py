@@ -77,7 +77,7 @@ unbiased_settings = st.builds(
     *[st.none() | counts] * 5,
     ladders,
     mostly(st.just(300), numbers),
-    st.booleans(),
+    *[st.booleans()] * 3,
 )
 biased = (
     st.builds(_engine.Estimator.exact)
@@ -129,7 +129,7 @@ def test_a_trainer_takes_any_calls_in_any_order(data):
         for name in [*start, *draw(st.lists(st.sampled_from(list(actions)), max_size=4)), "train"]:
             with contextlib.suppress(*REFUSALS):
                 actions[name]()
-        assert trainer.take_records().shape[1] == 7
+        assert trainer.take_records().shape[1] == 8
 
 
 def use_strata(model, anchors, starts, count, call):
@@ -166,7 +166,7 @@ def test_evaluations_take_any_arrays(data):
             (_engine.unit_means, table, call),
             (_engine.bound_log_partition, table, 2 * count, count, call),
             (use_strata, draw(st.sampled_from([table, None])), table, count, call),
-            (_engine.run_chains, plan, table, clamps, draw(counts), lambda *_: None, call),
+            (_engine.run_chains, plan, table, clamps, lambda *_: None, call),
         ]:
             with contextlib.suppress(*REFUSALS):
                 function(model, *arguments)

@@ -104,7 +104,7 @@ def follow_chains(plan, n_chains, n_threads):
 
     starts = _engine.Table.of_values(rows(n_rows=n_chains, n_columns=600))
     call = _engine.Call(0, n_threads)
-    _engine.run_chains(sticky_rbm()._to_engine(), plan, starts, None, 1, collect, call)
+    _engine.run_chains(sticky_rbm()._to_engine(), plan, starts, None, collect, call)
     # A chain's last states may be left for the calling thread to collect.
     return paths, any(len(set(seen[:-1])) > 1 for seen in threads.values())
 

@@ -90,10 +90,10 @@ def of_run(history: tb.History, estimator: Any) -> dict[str, str]:
         reason = "" if n_unbiased else f": {type(estimator).__name__} is a biased estimator"
         return {"Trained": cost, "Unbiased": share + reason}
     facts = {"Trained": cost, "Unbiased": share}
-    if (fell_back := np.isnan(history.max_meeting_time) & ~history.unbiased).any():
+    if (fell_back := history.fell_back).any():
         facts["Fell back"] = (
             f"{_count(fell_back.sum(), 'biased update')} used persistent chains, the first at "
-            f"update {fell_back.argmax() + 1:,}; a larger --budget may delay that"
+            f"update {fell_back.argmax() + 1:,}; --unbiased never falls back"
         )
     n_cut, truncated = history.n_truncated.sum(), "no pair was cut off"
     if n_cut:
@@ -103,14 +103,16 @@ def of_run(history: tb.History, estimator: Any) -> dict[str, str]:
 
 
 def _meeting_times(history: tb.History) -> str:
-    means, longest = history.mean_meeting_time, history.max_meeting_time
-    means = means[np.isfinite(means)]
-    if len(means) == 0:
-        return "no pair met" if history.n_truncated.any() else "no update used coupled pairs"
-    text = f"mean {means.mean():,.1f} steps, lag included"
-    if history.n_truncated.any():
-        return f"{text}, over the pairs that met"
-    return f"{text}; longest {np.nanmax(longest):,.0f}"
+    parts = []
+    for coupling, unit in [("gibbs", "steps, lag included"), ("annealed", "rounds of annealing")]:
+        used = (history.coupling == coupling) & np.isfinite(history.mean_meeting_time)
+        if used.any():
+            longest = f"; longest {history.max_meeting_time[used].max():,.0f}"
+            is_cut = history.n_truncated[history.coupling == coupling].any()
+            ending = ", over the pairs that met" if is_cut else longest
+            parts.append(f"mean {history.mean_meeting_time[used].mean():,.1f} {unit}{ending}")
+    none = "no pair met" if history.n_truncated.any() else "no update used coupled pairs"
+    return ". Or ".join(parts) or none
 
 
 def of_validation(history: tb.History, *, is_best_kept: bool) -> dict[str, str]:

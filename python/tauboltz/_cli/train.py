@@ -108,10 +108,10 @@ def _estimator(arguments: Namespace) -> Any:
     settings = {
         name: value for name in names if (value := vars(arguments)[name.removeprefix("n_")])
     }
-    if arguments.no_fallback:
+    if arguments.unbiased:
         settings["fallback"] = None
     for name in sorted(settings.keys() - {field.name for field in dataclasses.fields(kind)}):
-        option = flag(name, name != "fallback")
+        option = "--unbiased" if name == "fallback" else flag(name)
         raise ValueError(f"{option} does not apply to --estimator {arguments.estimator}")
     return kind(**settings)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tauboltz import _checks
-from tauboltz._estimators import UCD
+from tauboltz._estimators import UCD, Coupling
 from tauboltz._evaluate.estimate import Estimate
 from tauboltz._types import Doubles
 
@@ -23,14 +23,18 @@ class Diagnosis:
             at which each pair met, so at least `lag`. Infinite if it had not by `max_steps`.
         lag: The steps by which the first chain of each pair led.
         max_steps: The step at which unmet pairs were given up.
-        reliable: Whether pairs met well within a lag, even from different starts. If not,
-            `distance_bound` may be too low.
+        reliable: Whether pairs met well within a lag, even from different starts, and gave the
+            exact gradient where that is known. If not, `distance_bound` may be too low.
         cd_bias: For each k, the norm of the bias of CD-k's gradient of the weights. It is empty if
             no unbiased gradient was affordable to compare with.
         gradient_norm: The norm of the true gradient of the weights, or None likewise.
         estimator: Settings under which unbiased gradients work for this model, or None.
         sweeps_per_gradient: The least that such a gradient costs, or None.
         budget: The sweeps that `UCD()` allows itself for one update of this model.
+        coupling: The cheaper way to couple its chains, "gibbs" or "annealed", or None.
+        core_hours: About what a run of the default length costs with the least such gradients, on
+            a model that is this hard throughout, or None.
+        agrees_with_exact: Whether those gradients matched the exact one; None if it is not known.
     """
 
     meeting_times: Doubles
@@ -42,6 +46,9 @@ class Diagnosis:
     estimator: UCD | None
     sweeps_per_gradient: int | None
     budget: int
+    coupling: Coupling | None = None
+    core_hours: float | None = None
+    agrees_with_exact: bool | None = None
 
     def tail(self, steps: int) -> float:
         """Return the share of pairs that were still apart after that many coupled steps."""
@@ -91,13 +98,18 @@ class Diagnosis:
                 "No unbiased gradient is affordable: even tempered pairs do not meet. Train with "
                 "PCD or PT, and check the result with log_likelihood. A larger l2 helps mixing."
             )
-        cost = f"Unbiased gradients cost about {self.sweeps_per_gradient:,} sweeps"
-        if 2 * self.sweeps_per_gradient <= self.budget:
-            return f"{cost}, which is within the default budget: use UCD()."
-        return (
-            f"{cost}, so UCD() may fall back to persistent chains; "
-            f"{self.estimator} should stay unbiased."
+        if self.agrees_with_exact is False:
+            return (
+                "Coupled pairs missed the exact gradient, so there is a mode that they do not "
+                "find. Train with Exact()."
+            )
+        cost = (
+            f"Unbiased gradients cost about {self.sweeps_per_gradient:,} sweeps, and an unbiased "
+            f"run about {self.core_hours:.2g} core-hours"
         )
+        if self.estimator == UCD():
+            return f"{cost}. That is within the default budget: use UCD()."
+        return f"{cost}. UCD() may fall back to biased chains; {self.estimator} stays unbiased."
 
     def __str__(self) -> str:
         apart = self.meeting_times - self.lag

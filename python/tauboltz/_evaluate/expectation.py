@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from tauboltz import _checks, _engine
 from tauboltz._context import Context
 from tauboltz._errors import BiasWarning
-from tauboltz._estimators import UCD
+from tauboltz._estimators import UCD, Source
 from tauboltz._evaluate.estimate import Estimate
 from tauboltz._models import Model, check_model, sampling
 from tauboltz._models.sites import Sites
@@ -41,7 +42,10 @@ class _Sums:
                 raise ValueError("f returned NaN or infinity")
             if not self.totals.size:
                 self.totals = np.zeros((self.n_pairs, *values.shape[1:]))
-            np.add.at(self.totals, pairs, (values.T * weights).T)
+            seen, places = np.unique(pairs, return_inverse=True)
+            shares = sparse.csr_array((weights, (places, np.arange(len(pairs)))))
+            sums = shares @ values.reshape(len(values), -1)
+            self.totals[seen] += sums.reshape(len(seen), *values.shape[1:])
 
 
 def expectation(
@@ -60,13 +64,13 @@ def expectation(
         model: The model.
         f: Takes a batch of visible rows, and returns a number or an array for each.
         n_pairs: The number of independent pairs of chains. The error falls as its square root.
-        data: Rows to start from and to temper towards. They can only make it cheaper.
+        data: Rows like the model's, which help to find its modes. Others are looked for too.
         seed: Fixes the result.
         n_threads: By default, every CPU that the process may use.
         progress: Whether to show a bar. By default, in a long wait on a terminal or in a notebook.
 
     Raises:
-        RuntimeError: If coupled chains do not meet, so that no unbiased estimate is affordable.
+        RuntimeError: If an `EBM`'s coupled chains do not meet, so that no unbiased estimate is affordable.
     """
     model = check_model(model)
     n_pairs = _checks.integer("n_pairs", n_pairs, 2, 2**24)
@@ -75,23 +79,30 @@ def expectation(
     context = Context(seed, n_threads, progress=progress)
     engine, sites = model._to_engine(), model._sites()
     if data is None:
-        anchors = model._own_anchors(engine, context)
-        states = _engine.anneal(engine, sampling.path(50), n_pairs, None, context.call())[1]
-        starts = _engine.Table.of_values(states)
+        anchors = model._stand_ins(engine, context) or sampling.rough_draws(engine, 50, context)
     else:
         rows = model._encode(data)
-        anchors, starts = (rows.anchors(context.generator(), n) for n in (None, n_pairs))
+        anchors = rows.anchors(context.generator())
         _engine.calibrate(engine, anchors, context.call())
     with context.showing("tuning pairs"):
-        plan = sampling.tuned_plan(engine, anchors, UCD(), BUDGETS, context)
-    if plan is None:
+        tuner = sampling.tune(engine, anchors, UCD(n_pairs, fallback=None), BUDGETS, context)
+    if tuner is None:
         raise RuntimeError(
             "coupled chains of this model do not meet, so no unbiased mean is affordable; "
             "the mean over model.sample(n) is an approximation"
         )
     sums = _Sums(f, sites, n_pairs)
-    with context.showing("running pairs", n_pairs * plan.length * plan.sweeps_per_step(engine)):
-        times = _engine.run_chains(engine, plan, starts, None, 1, sums, context.call())[0]
+    if tuner.source() == Source.ROUNDS:
+        with context.showing("running pairs", tuner.planned_sweeps(1)):
+            times = _engine.run_rounds(engine, tuner, sums, context.call())
+    else:
+        if data is None:
+            states = _engine.anneal(engine, sampling.path(50), n_pairs, None, context.call())[1]
+            starts = _engine.Table.of_values(states)
+        else:
+            starts = rows.anchors(context.generator(), n_pairs)
+        with context.showing("running pairs", tuner.planned_sweeps(1)):
+            times = _engine.run_chains(engine, tuner.plan(), starts, None, sums, context.call())
     if n_cut := int(np.isinf(times).sum()):
         message = f"{n_cut} of {n_pairs} pairs never met and were cut off, so the mean is biased"
         warnings.warn(message, BiasWarning, stacklevel=2)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tauboltz import _engine
 from tauboltz._context import Context
-from tauboltz._estimators import UCD, default_budget
+from tauboltz._estimators import UCD, Source, default_budget
 from tauboltz._models.encoding import Encoded
 from tauboltz._models.strata import steps_within
 from tauboltz._types import Floats, Indices
@@ -45,13 +45,17 @@ def fit_base(engine: _engine.Model, context: Context) -> _engine.Table:
     return anchors
 
 
-def tuned_plan(
+def tune(
     engine: _engine.Model, anchors: _engine.Table, estimator: UCD, budgets: int, context: Context
-) -> _engine.Plan | None:
-    """Return the settings under which pairs meet within that many default budgets, if any do."""
+) -> _engine.Tuner | None:
+    """Return the settings under which pairs meet, if any do within that many default budgets.
+
+    With no fallback, annealing may go beyond them.
+    """
     settings = estimator._settings(budgets * default_budget(engine))
-    plan, is_feasible, _ = _engine.tune(engine, anchors, settings, True, context.call())
-    return plan if is_feasible else None
+    may_give_up = estimator.fallback is not None or not engine.is_native()
+    tuner = _engine.tune(engine, anchors, settings, may_give_up, context.call())
+    return None if tuner.source() == Source.FALLBACK else tuner
 
 
 def run(
@@ -60,7 +64,6 @@ def run(
     starts: _engine.Table,
     context: Context,
     clamps: Floats | None = None,
-    thinning: int = 1,
 ) -> Floats:
     """Return the states of each chain in turn."""
     parts: list[tuple[Indices, Floats]] = []
@@ -68,7 +71,7 @@ def run(
     def collect(chains: Indices, weights: Floats, states: Floats) -> None:
         parts.append((chains, states))
 
-    _engine.run_chains(engine, plan, starts, clamps, thinning, collect, context.local_call())
+    _engine.run_chains(engine, plan, starts, clamps, collect, context.local_call())
     chains, states = map(np.concatenate, zip(*parts, strict=True))
     return np.asarray(states[np.argsort(chains, kind="stable")], np.float32)
 

@@ -14,7 +14,7 @@ from tauboltz._cluster import Cluster
 from tauboltz._models import Model
 from tauboltz._models.encoding import Encoded
 from tauboltz._models.parameters import finite_array
-from tauboltz._training.history import N_COLUMNS, History
+from tauboltz._training.history import N_COLUMNS, History, with_sources
 from tauboltz._types import Array, FilePath
 
 
@@ -122,7 +122,8 @@ class Checkpoint:
 
     def _unpack(self, run: Mapping[str, Any], arrays: Mapping[str, Array]) -> Snapshot:
         history = History(self._run["number of batches"])
-        history._extend(arrays["run.records"].reshape(-1, N_COLUMNS))
+        records = with_sources(arrays["run.records"], self._run["estimator"].startswith("UCD"))
+        history._extend(records.reshape(-1, N_COLUMNS))
         history._scores = arrays["run.scores"].reshape(-1, 3)
         history.validation_method = run["validation_method"]
         if run["best_epoch"] is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from tauboltz._cluster import Cluster
 from tauboltz._context import Context
 from tauboltz._errors import BiasWarning
-from tauboltz._estimators import UCD, Estimator, check_estimator
+from tauboltz._estimators import COUPLINGS, UCD, Coupling, Estimator, Source, check_estimator
 from tauboltz._models import Model, check_model
 from tauboltz._models.encoding import Encoded
 from tauboltz._training.state import ChainState, check_applies, check_state
@@ -25,11 +25,14 @@ class Stats:
     Attributes:
         sweeps: Sweeps made, counting every rung of both chains of every pair.
         pilot_sweeps: Further sweeps made to tune the estimator.
-        meeting_times: The step of the first chain at which each pair met; infinite if cut off.
+        meeting_times: The step of the first chain at which each pair met, or for the annealed
+            coupling the rounds that it took; infinite if cut off.
         n_truncated: The number of pairs that were cut off.
         unbiased: True for `Exact`, and for `UCD` if it did not fall back and cut off no pair. The
             gradient is then the one that waiting for every pair would have given. A cap that some
             calls reach still biases the estimator, and keeping only the others does not mend that.
+        coupling: "gibbs" or "annealed", or None if no pairs were coupled.
+        fell_back: Whether it came from `UCD`'s fallback.
     """
 
     sweeps: int
@@ -37,6 +40,8 @@ class Stats:
     meeting_times: Doubles
     n_truncated: int
     unbiased: bool
+    coupling: Coupling | None = None
+    fell_back: bool = False
 
 
 class Gradient:
@@ -94,9 +99,7 @@ def gradient(
         result = estimate(model, data, estimator, kept, budgets, context)
     if isinstance(estimator, UCD) and context.cluster.rank == 0:
         stats = result.stats
-        is_cut = stats.n_truncated > 0
-        fallen_back = None if stats.unbiased or is_cut else "this gradient comes"
-        warn_of_bias(kept, is_cut, fallen_back)
+        warn_of_bias(kept, stats.n_truncated > 0, "this gradient comes" if stats.fell_back else None)
     return result
 
 
@@ -114,10 +117,10 @@ def estimate(
     with state._using(model, estimator, None, data.n_rows, budgets) as (engine, trainer):
         model._push(engine)
         trainer.set_anchors(data.anchors(context.generator()), context.local_call())
-        blocks, sweeps, pilot_sweeps, times, n_truncated, unbiased = trainer.gradient(
+        blocks, sweeps, pilot_sweeps, times, n_cut, unbiased, source = trainer.gradient(
             data.table(slice(None)), data.weights.astype(np.float32), owners, context.call()
         )
-    stats = Stats(int(sweeps), int(pilot_sweeps), times.astype(float), int(n_truncated), unbiased)
+    stats = Stats(int(sweeps), int(pilot_sweeps), times.astype(float), int(n_cut), unbiased, COUPLINGS.get(source), source == Source.FALLBACK)
     arrays = {name: np.ascontiguousarray(model._to_public(b, name)) for name, b in blocks.items()}
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("the gradient overflows: the parameters or the values are too large")
@@ -133,7 +136,7 @@ def warn_of_bias(state: ChainState, is_cut: bool, fallen_back: str | None) -> No
     if fallen_back:
         causes.append(
             f"pairs would not meet within the budget, so {fallen_back} from the biased fallback; "
-            "raise UCD's budget, or see what diagnose() advises"
+            "UCD(fallback=None) stays unbiased, and diagnose() says what that would cost"
         )
     if is_cut:
         causes.append(

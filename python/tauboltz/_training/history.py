@@ -8,10 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tauboltz._balance.rounds import Balancing
+from tauboltz._estimators import COUPLINGS, Source
 from tauboltz._models import Model
 from tauboltz._types import Doubles, Indices
 
-N_COLUMNS = 7  # Those of the engine's Record.
+N_COLUMNS = 8  # Those of the engine's Record.
+SOURCE = 6  # The column that older records lack.
+
+
+def with_sources(records: Doubles, may_fall_back: bool) -> Doubles:
+    """Return the records with that column, inferred if need be. Older runs coupled only sweeps."""
+    if records.shape[1:] != (N_COLUMNS - 1,):
+        return records
+    _, _, _, unbiased, _, longest, _ = records.T
+    without_pairs = np.where(may_fall_back & (unbiased == 0), Source.FALLBACK, Source.UNCOUPLED)
+    return np.insert(records, SOURCE, np.where(np.isnan(longest), without_pairs, Source.SWEEPS), 1)
 
 
 class History:
@@ -41,6 +52,7 @@ class History:
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update({"balancing": None, "rollbacks": []} | state)
+        self._store = with_sources(self._records, bool(self.pilot_sweeps.any()))
 
     def __len__(self) -> int:
         return self._count
@@ -85,6 +97,17 @@ class History:
         return self._records[:, 3].astype(bool)
 
     @property
+    def coupling(self) -> NDArray[np.str_]:
+        """How each update's pairs were coupled: "gibbs" or "annealed", or "" if it had none."""
+        names = np.array([COUPLINGS.get(source, "") for source in Source])
+        return names[self._records[:, SOURCE].astype(int)]
+
+    @property
+    def fell_back(self) -> NDArray[np.bool_]:
+        """Whether each update came from `UCD`'s fallback."""
+        return np.equal(self._records[:, SOURCE], Source.FALLBACK)
+
+    @property
     def mean_meeting_time(self) -> Doubles:
         """The mean over the pairs that met in each update; NaN where there were none."""
         return self._records[:, 4].copy()
@@ -97,7 +120,7 @@ class History:
     @property
     def seconds(self) -> Doubles:
         """The time spent on updates up to the end of each: no callbacks, scores or balancing."""
-        return self._records[:, 6].copy()
+        return self._records[:, -1].copy()
 
     @property
     def unbiased_fraction(self) -> float:

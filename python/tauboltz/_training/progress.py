@@ -1,9 +1,8 @@
 """The progress bar, which also says whether the updates are unbiased."""
 
-import numpy as np
 from tqdm.auto import tqdm
 
-from tauboltz._estimators import UCD
+from tauboltz._estimators import Source
 from tauboltz._training.history import History
 from tauboltz._training.settings import Settings
 
@@ -35,13 +34,15 @@ class Progress:
         self._bar.update(count)
 
     def _note(self) -> str:
-        _, _, n_truncated, unbiased, meeting_time, longest, _ = self._history._records[-1]
-        if not isinstance(self._settings.estimator, UCD):
+        _, _, n_truncated, unbiased, meeting_time, _, source, _ = self._history._records[-1]
+        if source == Source.UNCOUPLED:
             return "exact" if unbiased else "biased"
-        if np.isnan(longest):
+        if source == Source.FALLBACK:
             return "BIASED: fell back to persistent chains"
         if n_truncated:
             return f"BIASED: {n_truncated:.0f} pairs cut off"
+        if source == Source.ROUNDS:
+            return "unbiased, by annealing"
         return f"unbiased, pairs meet at {meeting_time:.0f}"
 
     def close(self) -> None:

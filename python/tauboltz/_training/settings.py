@@ -15,6 +15,16 @@ UPDATES_PER_ROOT_ROW, LEAST_UPDATES, MOST_UPDATES = 30, 4000, 10_000
 BATCH_SIZE = 128
 
 
+def _effective_rows(data: Encoded) -> float:
+    return data.n_rows if data.data.weights is None else 1 / float(data.weights @ data.weights)
+
+
+def default_updates(data: Encoded) -> float:
+    """Return the length of a default run, before it is rounded up to whole epochs."""
+    wanted = UPDATES_PER_ROOT_ROW * math.sqrt(_effective_rows(data))
+    return max(min(wanted, MOST_UPDATES), LEAST_UPDATES)
+
+
 @dataclass(frozen=True)
 class Settings:
     """All that decides the course of a run, apart from the model, the data and the seed."""
@@ -75,11 +85,8 @@ class Request:
 
     def settle(self, model: Model, data: Encoded) -> Settings:
         """Fill in the defaults. docs/training.md gives the rules and their reasons."""
-        weights = data.data.weights
-        n_effective = data.n_rows if weights is None else 1 / float(data.weights @ data.weights)
+        n_effective = _effective_rows(data)
         n_batches = math.ceil(data.n_rows / (self.batch_size or BATCH_SIZE))
-        wanted = UPDATES_PER_ROOT_ROW * math.sqrt(n_effective)
-        n_updates = max(min(wanted, MOST_UPDATES), LEAST_UPDATES)
         is_plain = isinstance(self.optimizer, SGD)
         l2 = 0 if is_plain else model._default_l2(n_effective)
         has_own_fallback = (
@@ -93,7 +100,7 @@ class Request:
         return Settings(
             estimator=self.estimator,
             optimizer=self.optimizer or Adam(Decay(model._default_rate(n_effective))),
-            n_epochs=int(self.epochs or math.ceil(n_updates / n_batches)),
+            n_epochs=int(self.epochs or math.ceil(default_updates(data) / n_batches)),
             n_batches=n_batches,
             l1=float(self.l1),
             l2=float(l2 if self.l2 is None else self.l2),

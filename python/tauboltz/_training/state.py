@@ -7,9 +7,9 @@ from typing import Any
 
 from tauboltz import _engine
 from tauboltz._errors import DivergenceError
-from tauboltz._estimators import Estimator, Exact, Workload, default_budget
+from tauboltz._estimators import UCD, Estimator, Exact, Workload, default_budget
 from tauboltz._evaluate.likelihood import check_exact
-from tauboltz._models import Model
+from tauboltz._models import EBM, Model
 from tauboltz._models.encoding import Encoded
 from tauboltz._optimizers import Optimizer
 from tauboltz._training.watchdog import Memory
@@ -91,7 +91,9 @@ class ChainState:
 
 
 def check_applies(estimator: Estimator, model: Model, data: Encoded) -> None:
-    """Refuse the exact gradient where there is none."""
+    """Refuse the exact gradient where there is none, and strata where there can be none."""
+    if isinstance(estimator, UCD) and estimator.coupling == "annealed" and isinstance(model, EBM):
+        raise ValueError("coupling='annealed' needs an RBM or a BoltzmannMachine; use UCD()")
     if isinstance(estimator, Exact):
         check_exact(model, "Exact()", "UCD()")
         if data.has_gaps and data.sites.n_states is None:

@@ -146,10 +146,9 @@ def train(
     if fall and cluster.rank == 0:
         warn_of_fall(fall, settings.is_default)
     if isinstance(estimator, UCD) and cluster.rank == 0:
-        is_cut = run.history.n_truncated > 0
-        count = np.count_nonzero(~run.history.unbiased & ~is_cut)
-        fallen_back = f"{count:,} of {len(is_cut):,} updates came" if count else None
-        warn_of_bias(state, bool(is_cut.any()), fallen_back)
+        count = np.count_nonzero(run.history.fell_back)
+        fallen_back = f"{count:,} of {len(run.history):,} updates came" if count else None
+        warn_of_bias(state, bool(run.history.n_truncated.any()), fallen_back)
     return run.history
 
 

@@ -1,0 +1,140 @@
+// Pilots of annealing, and the rules that size the rounds. docs/estimators.md states them.
+#include "estimators/round_tuner.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <cstdlib>
+#include <cstdio>
+
+namespace tauboltz {
+namespace {
+double knob(const char* name, double usual) { const char* v = std::getenv(name); return v ? std::atof(v) : usual; }
+
+const double weight_variance = knob("VAR", 1);  // Of log weights, at which a draw is cheapest.
+constexpr double least_steps = Schedule::n_stages;
+const double most_pilot_lengths = knob("LEN", 4);  // A short pilot says little about far longer annealing.
+constexpr double rounds_per_pair = 2.5;   // The first two make most of the estimate.
+const double averaged_per_draw = knob("AVG", 1), averaged_share = knob("AVS", 0.33);  // Of the steps of annealing.
+const double least_draws_per_pair = knob("DPP", 16);
+constexpr double most_draws_per_pair = 512;
+const double most_chains_per_draw = knob("CPD", 8);
+const double news = knob("NEWS", 0.1), snews = knob("SNEWS", 0.05);  // The last update's part in a running mean.
+
+// A search takes about the steps of so many of the least updates, within limits.
+const double updates_per_search = knob("UPS", 16);
+constexpr double least_effort = 1e4, most_effort = 1e6;
+constexpr double budgets_per_search = 4;
+constexpr double worthwhile_growth = 3;  // Of the effort, for another search to follow at once.
+constexpr size_t trial_chains = 128;
+
+double fingerprint(const Model& model) {
+  return std::accumulate(model.parameters.begin(), model.parameters.end(), 0.0,
+                         [](double total, double value) { return total + std::abs(value); });
+}
+
+double sweeps_per_draw(double n_steps, double step_sweeps, double chains_per_draw) {
+  return n_steps * step_sweeps *
+         (rounds_per_pair / 2 * chains_per_draw + averaged_per_draw * averaged_share);
+}
+
+}  // namespace
+
+double RoundTuner::least_sweeps(const Model& model, double draws) {
+  return draws * sweeps_per_draw(least_steps, static_cast<double>(step_sweeps(model)), 1);
+}
+
+RoundTuner::RoundTuner(const Pilot& pilot, double effort, bool evenly, Stream stream)
+    : strata_(pilot.model),
+      step_sweeps_(static_cast<double>(step_sweeps(pilot.model))),
+      fingerprint_(fingerprint(pilot.model)) {
+  size_t steps = 0;
+  const Annealer annealer{pilot.model, pilot.cluster, pilot.team, pilot.driver, steps};
+  Effort sizes(pilot.model, effort);
+  sizes.evenly = evenly;
+  Rows anchors = pilot.anchors;
+  strata_.search(annealer, anchors, sizes, stream.child(0));
+  strata_.tune(annealer, sizes, stream.child(1));
+  n_steps_ = std::min(static_cast<double>(strata_.steps_for(weight_variance)),
+                      most_pilot_lengths * static_cast<double>(sizes.pilot_steps));
+  const Population trial =
+      strata_.draw_rounds(annealer, 1, trial_chains, whole(n_steps_), stream.child(2));
+  const std::vector<double> shares = normalised(trial.log_weights);
+  chains_per_draw_ = std::min(
+      trial_chains * std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0),
+      most_chains_per_draw);
+  pilot.sweeps += static_cast<double>(steps) * step_sweeps_;
+  if (knob("SAY", 0)) std::printf("search effort %.0f even %d K %zu steps %.0f (want %zu) cpd %.2f used %zu\n", effort, evenly, strata_.size(), n_steps_, strata_.steps_for(weight_variance), chains_per_draw_, steps);
+}
+
+std::optional<RoundTuner> RoundTuner::search(const Pilot& pilot, double budget,
+                                             const std::optional<RoundTuner>& last) {
+  if (least_sweeps(pilot.model, least_draws) > budget) return std::nullopt;
+  const auto wanted = [&](const RoundTuner& tuner) {
+    const double sweeps = std::min(updates_per_search * tuner.sweeps_for(least_draws),
+                                   budgets_per_search * budget);
+    return std::clamp(sweeps / tuner.step_sweeps_, least_effort, most_effort);
+  };
+  // The modes of a model that is learning change their masses, so the light ones are kept too.
+  const bool evenly = last && last->is_outdated(pilot.model) && knob("EVEN", 1);
+  double effort = last ? wanted(*last) : least_effort;
+  for (Stream stream = pilot.stream.child(Purpose::cluster);;) {
+    RoundTuner found(pilot, effort, evenly, {stream.next()});
+    if (wanted(found) < worthwhile_growth * effort) {
+      return found.sweeps_for(least_draws) <= budget ? std::optional(found) : std::nullopt;
+    }
+    effort = wanted(found);
+  }
+}
+
+bool RoundTuner::is_outdated(const Model& model) const { return fingerprint(model) != fingerprint_; }
+
+double RoundTuner::sweeps_for(double draws) const {
+  return draws * sweeps_per_draw(n_steps_, step_sweeps_, chains_per_draw_);
+}
+
+std::pair<size_t, double> RoundTuner::count_pairs(const UnbiasedSettings& settings,
+                                                  size_t batch_size) const {
+  const double affordable = settings.budget / sweeps_for(1);
+  const double draws = std::max(std::min(affordable, static_cast<double>(batch_size)), knob("DRAWS", least_draws));
+  const size_t n_pairs =
+      std::max<size_t>(settings.n_chains.value_or(whole(draws / most_draws_per_pair)), 1);
+  return {n_pairs, std::clamp(draws / static_cast<double>(n_pairs), least_draws_per_pair,
+                              most_draws_per_pair)};
+}
+
+std::pair<size_t, RoundPlan> RoundTuner::plan(const UnbiasedSettings& settings,
+                                              size_t batch_size) const {
+  const auto [n_pairs, draws] = count_pairs(settings, batch_size);
+  RoundPlan plan{whole(draws / 2 * chains_per_draw_), whole(n_steps_),
+                 whole(averaged_per_draw * draws), whole(averaged_share * n_steps_)};
+  if (settings.may_give_up) {
+    const double round = static_cast<double>(plan.n_chains * plan.n_steps) * step_sweeps_;
+    plan.max_rounds = 2 + whole(patience * settings.budget / round);
+  }
+  return {n_pairs, plan};
+}
+
+void RoundTuner::observe(const Meetings& meetings) {
+  chains_per_draw_ =
+      std::min(std::lerp(chains_per_draw_, meetings.chains_per_draw, news), most_chains_per_draw);
+  strata_.follow(meetings.squares, snews);
+}
+
+void RoundTuner::save(Archive& archive) const {
+  archive.numbers["rounds"] = {n_steps_, chains_per_draw_, fingerprint_};
+  strata_.save(archive);
+}
+
+RoundTuner::RoundTuner(const Archive& archive, const Model& model)
+    : strata_(model), step_sweeps_(static_cast<double>(step_sweeps(model))) {
+  std::array<double, 3> values{};
+  archive.read("rounds", values);
+  n_steps_ = values[0];
+  chains_per_draw_ = values[1];
+  fingerprint_ = values[2];
+  Archive::count("rounds", n_steps_ - 1, most_effort);
+  Archive::count("rounds", chains_per_draw_, most_chains_per_draw);
+  strata_.load(archive);
+}
+
+}  // namespace tauboltz

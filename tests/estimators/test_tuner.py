@@ -88,6 +88,8 @@ def test_without_a_fallback_it_goes_over_its_budget_and_stays_unbiased():
         (lambda: tb.UCD(burn_in=5, length=2), r"burn_in \(5\) must not be greater than length"),
         (lambda: tb.UCD(fallback=tb.Exact()), "fallback must be"),
         (lambda: tb.UCD(start="random"), "start must be one of"),
+        (lambda: tb.UCD(coupling="exact"), "coupling must be one of"),
+        (lambda: tb.UCD(lag=2, coupling="annealed"), "lag applies to coupling='gibbs'"),
         (lambda: tb.UCD.paper(5, 2), "min_steps"),
     ],
 )

@@ -37,6 +37,15 @@ def test_ucd_is_unbiased_for_every_pair_of_unit_types(visible, hidden):
     assert z(biased, truth) > oracle.Z_LIMIT
 
 
+@pytest.mark.parametrize(("visible", "hidden"), oracle.PAIRS)
+def test_coupled_rounds_are_unbiased_for_every_pair_of_unit_types(visible, hidden):
+    law = oracle.Law(oracle.small_rbm(visible, hidden))
+    X = law.unlikely_rows()
+    found = gradients(law.model, X, tb.UCD(coupling="annealed"), state=tb.ChainState())
+    assert all(gradient.stats.coupling == "annealed" for gradient in found)
+    assert z(found, law.gradient(X)) < oracle.Z_LIMIT
+
+
 @pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize(("visible", "hidden"), oracle.PAIRS)
 def test_the_exact_gradient_is_exact(visible, hidden):

@@ -23,6 +23,7 @@ ESTIMATORS = {
     "exact": tb.Exact(),
     "ucd": tb.UCD(budget=3000),
     "tempered": tb.UCD(4, temperatures=3, fallback=None),
+    "annealed": tb.UCD(coupling="annealed"),
     "paper": tb.UCD.paper(),
     "fallback": tb.UCD(16, budget=4, fallback=tb.PCD(3)),
 }
@@ -35,7 +36,7 @@ ENVIRONMENT["PYTHONPATH"] = os.pathsep.join(
 
 def combinations(units=UNITS):
     """Return each kind of units with each estimator that applies to it."""
-    impossible = [("gaussian-relu", "exact"), ("gaussian-energy", "exact")]
+    impossible = [("gaussian-relu", "exact"), ("gaussian-energy", "exact"), ("gaussian-energy", "annealed")]
     return [pair for pair in itertools.product(units, ESTIMATORS) if pair not in impossible]
 
 

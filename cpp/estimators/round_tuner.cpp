@@ -23,6 +23,8 @@ const double news = knob("NEWS", 0.1), snews = knob("SNEWS", 0.05);  // The last
 // A search takes about the steps of so many of the least updates, within limits.
 const double updates_per_search = knob("UPS", 16);
 constexpr double least_effort = 1e4, most_effort = 1e6;
+// A slight search finds only the easy modes, and they would make the model look easy.
+const double first_effort_per_site = knob("FIRST", 800);
 constexpr double budgets_per_search = 4;
 constexpr double worthwhile_growth = 3;  // Of the effort, for another search to follow at once.
 constexpr size_t trial_chains = 128;
@@ -69,14 +71,17 @@ RoundTuner::RoundTuner(const Pilot& pilot, double effort, bool evenly, Stream st
 std::optional<RoundTuner> RoundTuner::search(const Pilot& pilot, double budget,
                                              const std::optional<RoundTuner>& last) {
   if (least_sweeps(pilot.model, least_draws) > budget) return std::nullopt;
+  const auto step = static_cast<double>(step_sweeps(pilot.model));
+  const auto allowed = [&](double steps) {
+    return std::clamp(std::min(steps, budgets_per_search * budget / step), least_effort, most_effort);
+  };
   const auto wanted = [&](const RoundTuner& tuner) {
-    const double sweeps = std::min(updates_per_search * tuner.sweeps_for(least_draws),
-                                   budgets_per_search * budget);
-    return std::clamp(sweeps / tuner.step_sweeps_, least_effort, most_effort);
+    return allowed(updates_per_search * tuner.sweeps_for(least_draws) / step);
   };
   // The modes of a model that is learning change their masses, so the light ones are kept too.
   const bool evenly = last && last->is_outdated(pilot.model) && knob("EVEN", 1);
-  double effort = last ? wanted(*last) : least_effort;
+  const auto n_sites = static_cast<double>(pilot.model.traits().n_sites);
+  double effort = last ? wanted(*last) : allowed(first_effort_per_site * n_sites);
   for (Stream stream = pilot.stream.child(Purpose::cluster);;) {
     RoundTuner found(pilot, effort, evenly, {stream.next()});
     if (wanted(found) < worthwhile_growth * effort) {

@@ -4,7 +4,7 @@
 #include "evaluate/rounds.hpp"
 
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "evaluate/enumeration.hpp"
 

@@ -54,6 +54,8 @@ class Estimator {
   virtual void sum_out_gaps(const Update& update);
   // Adds minus the model term. It leaves the estimator's state as it was, so it can be interrupted.
   virtual void estimate(const Update& update) = 0;
+  // Whether training had better make no step, given the update's statistics over all ranks.
+  virtual bool is_spoilt(const Stats& /*stats*/) const { return false; }
   // The update is complete, and these are its statistics over all ranks.
   virtual void commit(const Stats& /*stats*/) {}
 

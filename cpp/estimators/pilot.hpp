@@ -14,6 +14,7 @@ struct UnbiasedSettings {
   double budget = 0;  // Sweeps an update.
   bool starts_from_data = false;
   bool may_couple_sweeps = true, may_couple_rounds = false;
+  double least_fits = 1;     // How often the least update must fit in the budget, or it gives up.
   bool may_give_up = false;  // If not, pilots go on until pairs meet, whatever that costs.
 };
 

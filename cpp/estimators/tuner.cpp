@@ -21,7 +21,7 @@ const double clear_win = knob("WIN", 0.5);
 constexpr size_t most_rungs = 1024;
 
 UnbiasedSettings checked(UnbiasedSettings settings) {
-  if (!(settings.budget >= 1)) throw std::invalid_argument("the budget must be at least 1");
+  if (!(settings.budget >= 1 && settings.least_fits >= 1)) {throw std::invalid_argument("the budget must be at least 1");}
   if (settings.lag && *settings.lag % 2 == 1 && settings.ladder.empty()) settings.ladder = {1};
   return settings;
 }
@@ -62,7 +62,7 @@ bool Tuner::is_due(const Model& model) const {
 }
 
 std::optional<Moves> Tuner::search_sweeps(const Pilot& pilot) const {
-  double budget = settings_.budget;
+  double budget = settings_.budget / settings_.least_fits;
   std::optional<Moves> found;
   // The first pilot knows nothing, and moves that fail use up all that they are given.
   if (updates_ == 0) found = sweeps_.search(pilot, budget / budgets_per_first_search, is_feasible_);
@@ -76,18 +76,19 @@ std::optional<Moves> Tuner::search_sweeps(const Pilot& pilot) const {
 
 // Neither coupling is tried for longer than it could still win.
 Tuner::Found Tuner::search_both(const Pilot& pilot) const {
-  const auto search_sweeps_within = [&](double budget) {
+  const double budget = settings_.budget / settings_.least_fits;
+  const auto search_sweeps_within = [&](double most) {
     return settings_.may_couple_sweeps
-               ? sweeps_.search(pilot, std::min(budget, settings_.budget), source() == Source::sweeps)
+               ? sweeps_.search(pilot, std::min(most, budget), source() == Source::sweeps)
                : std::nullopt;
   };
   const double easy = RoundTuner::least_sweeps(pilot.model, compared_draws);
   Found found{search_sweeps_within(easy)};
   if (found.moves && found.moves->least_budget() <= easy) return found;
   found.rounds =
-      RoundTuner::search(pilot, settings_.may_give_up ? settings_.budget : INFINITY, rounds_);
+      RoundTuner::search(pilot, settings_.may_give_up ? budget : INFINITY, rounds_);
   const double bar = found.rounds ? clear_win * found.rounds->sweeps_for(compared_draws) : INFINITY;
-  if (!found.moves && std::min(bar, settings_.budget) > easy) found.moves = search_sweeps_within(bar);
+  if (!found.moves && std::min(bar, budget) > easy) found.moves = search_sweeps_within(bar);
   if (found.moves && found.moves->least_budget() <= bar) found.rounds.reset();
   return found;
 }

@@ -44,6 +44,12 @@ class Unbiased : public Estimator {
     fallback_->estimate(update);
   }
 
+  // A pair that was given up has added a huge part of its correction, which is biased all the same.
+  bool is_spoilt(const Stats& stats) const override {
+    return !tuner_.settings().max_steps &&
+           std::ranges::any_of(stats.meeting_times, [](float time) { return std::isinf(time); });
+  }
+
   void commit(const Stats& stats) override {
     if (stats.source == Source::fallback) {
       fallback_->commit(stats);

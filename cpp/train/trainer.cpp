@@ -216,8 +216,9 @@ void Trainer::train(const Feed& feed, std::span<const double> rates, double seco
   for (size_t index = 0, first_row = 0; index < rates.size() && !pause; ++index) {
     first_row += estimate(feed, index, first_row, stream, cluster, team);
     pause = elapsed() > seconds;
-    if (!step_in_place(rates[index], cluster, team)) {
-      step(reduce(cluster, pause, team), rates[index], team);
+    if (estimator_->is_spoilt(stats_) || !step_in_place(rates[index], cluster, team)) {
+      Buffer& gradient = reduce(cluster, pause, team);
+      if (!estimator_->is_spoilt(stats_)) step(gradient, rates[index], team);
     }
     commit();
     records.push_back(summarise(stats_, elapsed()));

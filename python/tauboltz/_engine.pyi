@@ -81,6 +81,7 @@ class UnbiasedSettings:
         starts_from_data: bool,
         may_couple_sweeps: bool,
         may_couple_rounds: bool,
+        least_fits: float,
     ) -> None: ...
 
 class Estimator:

@@ -15,6 +15,7 @@ MAX_CHAINS = 2**24
 MAX_RUNGS = 1024
 BUDGET_WORK = 1e7  # In nanoseconds of a nominal core.
 LEAST_BUDGET = 2000
+LEAST_CHAINS, USUAL_CHAINS, MOST_CHAINS = 32, 128, 1024  # Of the default fallback.
 RENEWAL = 0.005  # The share of the default fallback's chains that restart from data each update.
 
 SWEEP_SETTINGS = ("lag", "burn_in", "length", "temperatures", "max_steps")
@@ -46,6 +47,12 @@ class Workload:
     budget: int
     batch_size: int
     scan_sweeps: int  # Zero unless scans of the hidden layer are cheap.
+    is_lone: bool  # Whether it is for one gradient, and not for one update after another.
+
+    @property
+    def n_chains(self) -> int:
+        """The chains whose noise matches the batch's. A lone gradient needs long chains more."""
+        return min(max(self.batch_size, LEAST_CHAINS), USUAL_CHAINS if self.is_lone else MOST_CHAINS)
 
 
 def _check_counts(settings: object, **minimums: int) -> None:
@@ -225,7 +232,7 @@ class UCD:
         given = [name for name in SWEEP_SETTINGS if getattr(self, name) is not None]
         return given + (["start"] if self.start == "data" else [])
 
-    def _settings(self, budget: int) -> _engine.UnbiasedSettings:
+    def _settings(self, budget: int, least_fits: float = 1) -> _engine.UnbiasedSettings:
         is_one_draw = self.length is not None and self.length == self.burn_in
         return _engine.UnbiasedSettings(
             n_chains=self.n_chains or (0 if is_one_draw else None),
@@ -238,6 +245,7 @@ class UCD:
             starts_from_data=self.start == "data",
             may_couple_sweeps=self.coupling != "annealed",
             may_couple_rounds=self.coupling != "gibbs" and not self._given_for_sweeps(),
+            least_fits=least_fits,
         )
 
     def _build(self, workload: Workload) -> _engine.Estimator:
@@ -248,13 +256,18 @@ class UCD:
             fallback = _persistent_chains((self.budget or workload.budget) // 4, workload)
         else:
             fallback = None if self.fallback is None else self.fallback._build(workload)
-        return _engine.Estimator.unbiased(self._settings(workload.budget), fallback)
+        # A large batch asks for little noise, which the fewest pairs cannot give.
+        is_choosy = fallback is not None and self.budget is None and self.n_chains is None
+        least_fits = max(workload.n_chains / USUAL_CHAINS, 1) if is_choosy else 1
+        return _engine.Estimator.unbiased(self._settings(workload.budget, least_fits), fallback)
 
 
 def _persistent_chains(sweeps: int, workload: Workload) -> _engine.Estimator:
-    """Spend about that many sweeps: first on scans, then on tempering, then on more steps."""
-    n_chains = min(max(workload.batch_size, 32), 128)
+    """Spend about that many sweeps on chains, then scans, then tempering, then more steps."""
+    n_chains = min(workload.n_chains, max(sweeps, USUAL_CHAINS))
     steps = sweeps // (n_chains * (1 + workload.scan_sweeps))
+    if steps == 0 and n_chains > USUAL_CHAINS:
+        return _engine.Estimator.persistent([1], sweeps // n_chains, n_chains, False, RENEWAL)
     rungs = 4 if steps >= 8 else 1
     k = min(max(steps // rungs, 1), 100)
     return _engine.Estimator.persistent(

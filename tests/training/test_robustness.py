@@ -78,6 +78,7 @@ unbiased_settings = st.builds(
     ladders,
     mostly(st.just(300), numbers),
     *[st.booleans()] * 3,
+    mostly(st.just(1), numbers),
 )
 biased = (
     st.builds(_engine.Estimator.exact)

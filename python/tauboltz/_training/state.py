@@ -79,7 +79,7 @@ class ChainState:
         saved = self._parts[1].save(_engine.Call(0, 1)) if self._parts else self._saved
         engine = model._new_engine()
         workload = Workload(
-            budgets * default_budget(engine), batch_size, engine.cheap_scan_sweeps()
+            budgets * default_budget(engine), batch_size, engine.cheap_scan_sweeps(), budgets > 1
         )
         trainer = _engine.Trainer(engine, estimator._build(workload))
         if optimizer is not None:

@@ -17,7 +17,8 @@ struct EstimatorRecipe {
 
 void bind_estimators(py::module_& module) {
   py::class_<UnbiasedSettings>(module, "UnbiasedSettings")
-      .def(py::init<Count, Count, Count, Count, Count, std::vector<float>, double, bool, bool, bool, double>(),
+      .def(py::init<Count, Count, Count, Count, Count, std::vector<float>, double, bool, bool, bool,
+                    double>(),
            "n_chains"_a, "lag"_a, "burn_in"_a, "length"_a, "max_steps"_a, "ladder"_a, "budget"_a,
            "starts_from_data"_a, "may_couple_sweeps"_a, "may_couple_rounds"_a, "least_fits"_a);
   py::class_<EstimatorRecipe>(module, "Estimator")

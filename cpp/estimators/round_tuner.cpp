@@ -3,28 +3,29 @@
 
 #include <cmath>
 #include <numeric>
-#include <cstdlib>
-#include <cstdio>
 
 namespace tauboltz {
 namespace {
-double knob(const char* name, double usual) { const char* v = std::getenv(name); return v ? std::atof(v) : usual; }
 
-const double weight_variance = knob("VAR", 1);  // Of log weights, at which a draw is cheapest.
+constexpr double weight_variance = 1;  // Of log weights, at which a draw is cheapest.
 constexpr double least_steps = Schedule::n_stages;
-const double most_pilot_lengths = knob("LEN", 4);  // A short pilot says little about far longer annealing.
+constexpr double most_pilot_lengths = 4;  // A short pilot says little about far longer annealing.
 constexpr double rounds_per_pair = 2.5;   // The first two make most of the estimate.
-const double averaged_per_draw = knob("AVG", 1), averaged_share = knob("AVS", 0.33);  // Of the steps of annealing.
-const double least_draws_per_pair = knob("DPP", 16);
+// The chains that are averaged at the model, and their steps as a share of those of annealing.
+constexpr double averaged_per_draw = 1, averaged_share = 0.33;
+constexpr double least_draws_per_pair = 16;
 constexpr double most_draws_per_pair = 512;
-const double most_chains_per_draw = knob("CPD", 8);
-const double news = knob("NEWS", 0.1), snews = knob("SNEWS", 0.05);  // The last update's part in a running mean.
+// Uneven weights cost less precision than their effective number says, since the strata are filled
+// evenly and the chains are averaged.
+constexpr double most_chains_per_draw = 3;
+// The last update's part in the running means.
+constexpr double chains_news = 0.1, shares_news = 0.05;
 
 // A search takes about the steps of so many of the least updates, within limits.
-const double updates_per_search = knob("UPS", 16);
+constexpr double updates_per_search = 16;
 constexpr double least_effort = 1e4, most_effort = 1e6;
 // A slight search finds only the easy modes, and they would make the model look easy.
-const double first_effort_per_site = knob("FIRST", 800);
+constexpr double first_effort_per_site = 800;
 constexpr double budgets_per_search = 4;
 constexpr double worthwhile_growth = 3;  // Of the effort, for another search to follow at once.
 constexpr size_t trial_chains = 128;
@@ -61,11 +62,10 @@ RoundTuner::RoundTuner(const Pilot& pilot, double effort, bool evenly, Stream st
   const Population trial =
       strata_.draw_rounds(annealer, 1, trial_chains, whole(n_steps_), stream.child(2));
   const std::vector<double> shares = normalised(trial.log_weights);
-  chains_per_draw_ = std::min(
-      trial_chains * std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0),
-      most_chains_per_draw);
+  chains_per_draw_ =
+      std::min(trial_chains * std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0),
+               most_chains_per_draw);
   pilot.sweeps += static_cast<double>(steps) * step_sweeps_;
-  if (knob("SAY", 0)) std::printf("search effort %.0f even %d K %zu steps %.0f (want %zu) cpd %.2f used %zu\n", effort, evenly, strata_.size(), n_steps_, strata_.steps_for(weight_variance), chains_per_draw_, steps);
 }
 
 std::optional<RoundTuner> RoundTuner::search(const Pilot& pilot, double budget,
@@ -73,13 +73,14 @@ std::optional<RoundTuner> RoundTuner::search(const Pilot& pilot, double budget,
   if (least_sweeps(pilot.model, least_draws) > budget) return std::nullopt;
   const auto step = static_cast<double>(step_sweeps(pilot.model));
   const auto allowed = [&](double steps) {
-    return std::clamp(std::min(steps, budgets_per_search * budget / step), least_effort, most_effort);
+    return std::clamp(std::min(steps, budgets_per_search * budget / step), least_effort,
+                      most_effort);
   };
   const auto wanted = [&](const RoundTuner& tuner) {
     return allowed(updates_per_search * tuner.sweeps_for(least_draws) / step);
   };
   // The modes of a model that is learning change their masses, so the light ones are kept too.
-  const bool evenly = last && last->is_outdated(pilot.model) && knob("EVEN", 1);
+  const bool evenly = last && last->is_outdated(pilot.model);
   const auto n_sites = static_cast<double>(pilot.model.traits().n_sites);
   double effort = last ? wanted(*last) : allowed(first_effort_per_site * n_sites);
   for (Stream stream = pilot.stream.child(Purpose::cluster);;) {
@@ -91,7 +92,9 @@ std::optional<RoundTuner> RoundTuner::search(const Pilot& pilot, double budget,
   }
 }
 
-bool RoundTuner::is_outdated(const Model& model) const { return fingerprint(model) != fingerprint_; }
+bool RoundTuner::is_outdated(const Model& model) const {
+  return fingerprint(model) != fingerprint_;
+}
 
 double RoundTuner::sweeps_for(double draws) const {
   return draws * sweeps_per_draw(n_steps_, step_sweeps_, chains_per_draw_);
@@ -100,7 +103,7 @@ double RoundTuner::sweeps_for(double draws) const {
 std::pair<size_t, double> RoundTuner::count_pairs(const UnbiasedSettings& settings,
                                                   size_t batch_size) const {
   const double affordable = settings.budget / sweeps_for(1);
-  const double draws = std::max(std::min(affordable, static_cast<double>(batch_size)), knob("DRAWS", least_draws));
+  const double draws = std::max(std::min(affordable, static_cast<double>(batch_size)), least_draws);
   const size_t n_pairs =
       std::max<size_t>(settings.n_chains.value_or(whole(draws / most_draws_per_pair)), 1);
   return {n_pairs, std::clamp(draws / static_cast<double>(n_pairs), least_draws_per_pair,
@@ -120,9 +123,9 @@ std::pair<size_t, RoundPlan> RoundTuner::plan(const UnbiasedSettings& settings,
 }
 
 void RoundTuner::observe(const Meetings& meetings) {
-  chains_per_draw_ =
-      std::min(std::lerp(chains_per_draw_, meetings.chains_per_draw, news), most_chains_per_draw);
-  strata_.follow(meetings.squares, snews);
+  chains_per_draw_ = std::min(std::lerp(chains_per_draw_, meetings.chains_per_draw, chains_news),
+                              most_chains_per_draw);
+  strata_.follow(meetings.squares, shares_news);
 }
 
 void RoundTuner::save(Archive& archive) const {

@@ -75,7 +75,8 @@ double Moves::least_budget() const { return least_lags * meeting_steps * cost; }
 
 SweepTuner::SweepTuner(const UnbiasedSettings& settings) : settings_(settings) {
   if (settings.lag && *settings.lag == 0) throw std::invalid_argument("lag must be at least 1");
-  if (!settings.ladder.empty()) moves.rungs = moves.cost = static_cast<double>(settings.ladder.size());
+  if (!settings.ladder.empty())
+    moves.rungs = moves.cost = static_cast<double>(settings.ladder.size());
 }
 
 Plan SweepTuner::plan_for(const Moves& tried) const {

@@ -2,13 +2,11 @@
 #include "estimators/tuner.hpp"
 
 #include <cmath>
-#include <cstdlib>
 
 namespace tauboltz {
 namespace {
-double knob(const char* name, double usual) { const char* v = std::getenv(name); return v ? std::atof(v) : usual; }
 
-const double sweeps_per_pilot_sweep = knob("SPP", 6), sweeps_per_failed_sweep = 15;
+constexpr double sweeps_per_pilot_sweep = 6, sweeps_per_failed_sweep = 15;
 // What a search for strata costs besides its sweeps, in nanoseconds of a nominal core.
 constexpr double search_work = 2e7;
 // A pilot is due once the run is this many times as long as at the last.
@@ -17,11 +15,13 @@ constexpr double budgets_on_fallback = 20;  // After a hopeless pair.
 constexpr double budgets_per_first_search = 30, budget_growth = 4;
 // Coupled sweeps are chosen only at this share of the cost of rounds, since a rare pair of theirs
 // straddles two modes for far longer than any pilot shows.
-const double clear_win = knob("WIN", 0.5);
+constexpr double clear_win = 0.5;
 constexpr size_t most_rungs = 1024;
 
 UnbiasedSettings checked(UnbiasedSettings settings) {
-  if (!(settings.budget >= 1 && settings.least_fits >= 1)) {throw std::invalid_argument("the budget must be at least 1");}
+  if (!(settings.budget >= 1 && settings.least_fits >= 1)) {
+    throw std::invalid_argument("the budget must be at least 1");
+  }
   if (settings.lag && *settings.lag % 2 == 1 && settings.ladder.empty()) settings.ladder = {1};
   return settings;
 }
@@ -85,8 +85,7 @@ Tuner::Found Tuner::search_both(const Pilot& pilot) const {
   const double easy = RoundTuner::least_sweeps(pilot.model, compared_draws);
   Found found{search_sweeps_within(easy)};
   if (found.moves && found.moves->least_budget() <= easy) return found;
-  found.rounds =
-      RoundTuner::search(pilot, settings_.may_give_up ? budget : INFINITY, rounds_);
+  found.rounds = RoundTuner::search(pilot, settings_.may_give_up ? budget : INFINITY, rounds_);
   const double bar = found.rounds ? clear_win * found.rounds->sweeps_for(compared_draws) : INFINITY;
   if (!found.moves && std::min(bar, budget) > easy) found.moves = search_sweeps_within(bar);
   if (found.moves && found.moves->least_budget() <= bar) found.rounds.reset();
@@ -128,9 +127,15 @@ void Tuner::observe(const Stats& stats, const Meetings& meetings) {
 // A new number needs an entry of its own, since older files have just these.
 void Tuner::save(Archive& archive) const {
   const Moves& moves = sweeps_.moves;
-  archive.numbers["tuner"] = {moves.rungs,         moves.scans,         moves.cost,
-                              moves.meeting_steps, is_feasible_ ? 1.0 : 0.0, sweeps_to_pilot_,
-                              sweeps_.steps_apart, updates_,            last_pilot_};
+  archive.numbers["tuner"] = {moves.rungs,
+                              moves.scans,
+                              moves.cost,
+                              moves.meeting_steps,
+                              is_feasible_ ? 1.0 : 0.0,
+                              sweeps_to_pilot_,
+                              sweeps_.steps_apart,
+                              updates_,
+                              last_pilot_};
   if (rounds_) rounds_->save(archive);
 }
 

@@ -14,7 +14,7 @@ struct RoundPlan {
 
 // What the rounds showed. It is the same on every rank.
 struct Meetings {
-  std::vector<float> times;  // The rounds that each pair took, or infinity if it was cut off.
+  std::vector<float> times;     // The rounds that each pair took, or infinity if it was cut off.
   double chains_per_draw = 0;   // The chains of a round over their effective number, on average.
   std::vector<double> squares;  // By stratum, the sum of the squares of the chains' shares.
 };

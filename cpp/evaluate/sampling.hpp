@@ -32,9 +32,9 @@ class Collector {
 
 struct Sampling {
   Plan plan;
-  const Table& starts;  // A row a chain.
-  ConstReals clamps;    // No rows, or a row a chain.
-  Job::Emit emit;       // It may be empty.
+  const Table& starts;             // A row a chain.
+  ConstReals clamps;               // No rows, or a row a chain.
+  Job::Emit emit;                  // It may be empty.
   std::span<float> meeting_times;  // One a chain.
 
   // Runs the chains that this rank owns, and returns their sweeps.

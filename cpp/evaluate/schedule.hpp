@@ -25,7 +25,9 @@ class Schedule {
   // Moves the borders, given the variance that each stage added to the log weights.
   void respace(const ByStage& variances);
 
-  void save(Archive& archive) const { archive.numbers["schedule"] = {borders_.begin(), borders_.end()}; }
+  void save(Archive& archive) const {
+    archive.numbers["schedule"] = {borders_.begin(), borders_.end()};
+  }
   void load(const Archive& archive) { archive.read("schedule", borders_); }
 
  private:

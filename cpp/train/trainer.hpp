@@ -25,7 +25,8 @@ struct Feed {
 };
 
 struct Record {
-  double sweeps, pilot_sweeps, n_truncated, unbiased, mean_meeting_time, max_meeting_time, source, seconds;
+  double sweeps, pilot_sweeps, n_truncated, unbiased, mean_meeting_time, max_meeting_time, source,
+      seconds;
 };
 
 class Trainer {

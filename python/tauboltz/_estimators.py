@@ -48,11 +48,14 @@ class Workload:
     batch_size: int
     scan_sweeps: int  # Zero unless scans of the hidden layer are cheap.
     is_lone: bool  # Whether it is for one gradient, and not for one update after another.
+    renewal: float
 
     @property
     def n_chains(self) -> int:
         """The chains whose noise matches the batch's. A lone gradient needs long chains more."""
-        return min(max(self.batch_size, LEAST_CHAINS), USUAL_CHAINS if self.is_lone else MOST_CHAINS)
+        return min(
+            max(self.batch_size, LEAST_CHAINS), USUAL_CHAINS if self.is_lone else MOST_CHAINS
+        )
 
 
 def _check_counts(settings: object, **minimums: int) -> None:
@@ -267,11 +270,13 @@ def _persistent_chains(sweeps: int, workload: Workload) -> _engine.Estimator:
     n_chains = min(workload.n_chains, max(sweeps, USUAL_CHAINS))
     steps = sweeps // (n_chains * (1 + workload.scan_sweeps))
     if steps == 0 and n_chains > USUAL_CHAINS:
-        return _engine.Estimator.persistent([1], sweeps // n_chains, n_chains, False, RENEWAL)
+        return _engine.Estimator.persistent(
+            [1], sweeps // n_chains, n_chains, False, workload.renewal
+        )
     rungs = 4 if steps >= 8 else 1
     k = min(max(steps // rungs, 1), 100)
     return _engine.Estimator.persistent(
-        _ladder(rungs), k, n_chains, workload.scan_sweeps > 0, RENEWAL
+        _ladder(rungs), k, n_chains, workload.scan_sweeps > 0, workload.renewal
     )
 
 

@@ -25,7 +25,9 @@ def gradients(model, X, estimator, n=60):
 def exact_terms(law, X):
     """The gradient of each group's first hidden bias, and of its weights along its own pattern."""
     chances, fields = special.softmax(law.log_masses), law.fields
-    visible = special.softmax(fields, 2) if law.visible == "potts" else oracle.mean(law.visible, fields)
+    visible = (
+        special.softmax(fields, 2) if law.visible == "potts" else oracle.mean(law.visible, fields)
+    )
     hidden, data_hidden = law.counts / law.size, law.model.transform(X)[:, :: law.size]
     units = np.eye(4)[X] if law.visible == "potts" else X
     weights = np.einsum("n...,ng->...g", units, data_hidden) / len(X)

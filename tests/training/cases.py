@@ -36,7 +36,11 @@ ENVIRONMENT["PYTHONPATH"] = os.pathsep.join(
 
 def combinations(units=UNITS):
     """Return each kind of units with each estimator that applies to it."""
-    impossible = [("gaussian-relu", "exact"), ("gaussian-energy", "exact"), ("gaussian-energy", "annealed")]
+    impossible = [
+        ("gaussian-relu", "exact"),
+        ("gaussian-energy", "exact"),
+        ("gaussian-energy", "annealed"),
+    ]
     return [pair for pair in itertools.product(units, ESTIMATORS) if pair not in impossible]
 
 

@@ -105,7 +105,12 @@ def _train(command: Parser) -> None:
     add("--temperatures", **COUNT, help="ucd, pt: the number of rungs")
     add("--budget", **COUNT, help="ucd: sweeps for each update")
     add("--max-steps", **COUNT, help="ucd: cut off unmet pairs at this step, which is biased")
-    add("--unbiased", "--no-fallback", action="store_true", help="ucd: never switch to biased chains, whatever that costs")
+    add(
+        "--unbiased",
+        "--no-fallback",
+        action="store_true",
+        help="ucd: never switch to biased chains, whatever that costs",
+    )
 
     add = command.add_argument_group("training", "Defaults scale with the data.").add_argument
     add("--epochs", **COUNT, help="passes over the data")

@@ -99,7 +99,9 @@ def gradient(
         result = estimate(model, data, estimator, kept, budgets, context)
     if isinstance(estimator, UCD) and context.cluster.rank == 0:
         stats = result.stats
-        warn_of_bias(kept, stats.n_truncated > 0, "this gradient comes" if stats.fell_back else None)
+        warn_of_bias(
+            kept, stats.n_truncated > 0, "this gradient comes" if stats.fell_back else None
+        )
     return result
 
 
@@ -120,7 +122,15 @@ def estimate(
         blocks, sweeps, pilot_sweeps, times, n_cut, unbiased, source = trainer.gradient(
             data.table(slice(None)), data.weights.astype(np.float32), owners, context.call()
         )
-    stats = Stats(int(sweeps), int(pilot_sweeps), times.astype(float), int(n_cut), unbiased, COUPLINGS.get(source), source == Source.FALLBACK)
+    stats = Stats(
+        int(sweeps),
+        int(pilot_sweeps),
+        times.astype(float),
+        int(n_cut),
+        unbiased,
+        COUPLINGS.get(source),
+        source == Source.FALLBACK,
+    )
     arrays = {name: np.ascontiguousarray(model._to_public(b, name)) for name, b in blocks.items()}
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("the gradient overflows: the parameters or the values are too large")

@@ -7,11 +7,11 @@ from typing import Any
 
 from tauboltz import _engine
 from tauboltz._errors import DivergenceError
-from tauboltz._estimators import UCD, Estimator, Exact, Workload, default_budget
+from tauboltz._estimators import RENEWAL, UCD, Estimator, Exact, Workload, default_budget
 from tauboltz._evaluate.likelihood import check_exact
 from tauboltz._models import EBM, Model
 from tauboltz._models.encoding import Encoded
-from tauboltz._optimizers import Optimizer
+from tauboltz._optimizers import SGD, Optimizer
 from tauboltz._training.watchdog import Memory
 from tauboltz._types import Array
 
@@ -78,8 +78,14 @@ class ChainState:
         # A model that is not native holds the user's functions, which may have changed.
         saved = self._parts[1].save(_engine.Call(0, 1)) if self._parts else self._saved
         engine = model._new_engine()
+        # It is Adam's steps that run away. Renewal would only make the modes' shares drift.
+        renewal = 0 if isinstance(optimizer, SGD) else RENEWAL
         workload = Workload(
-            budgets * default_budget(engine), batch_size, engine.cheap_scan_sweeps(), budgets > 1
+            budgets * default_budget(engine),
+            batch_size,
+            engine.cheap_scan_sweeps(),
+            budgets > 1,
+            renewal,
         )
         trainer = _engine.Trainer(engine, estimator._build(workload))
         if optimizer is not None:

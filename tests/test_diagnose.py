@@ -58,6 +58,16 @@ def test_a_frozen_model_is_not_called_well_mixed_because_its_pairs_meet_at_once(
     diagnosis = tb.diagnose(model, [model.weights[:, 0] > 0], n_pairs=10, seed=0)
     assert np.isfinite(diagnosis.meeting_times).all()
     assert not diagnosis.reliable
-    assert (diagnosis.estimator, diagnosis.cd_bias) == (None, {})
     assert "unreliable" in str(diagnosis)
-    assert "No unbiased gradient is affordable" in diagnosis.advice[-1]
+    assert (diagnosis.coupling, diagnosis.agrees_with_exact) == ("annealed", None)
+    assert 0 < diagnosis.core_hours < 1
+    assert "core-hours" in diagnosis.advice[-1]
+
+
+def test_pairs_that_miss_the_exact_gradient_are_not_advised(monkeypatch):
+    law = oracle.Law(oracle.slow_rbm(8, 4, 1.5))
+    short = tb.UCD(1000, 2, 1, 1, 1, 2, start="data")
+    monkeypatch.setattr("tauboltz._diagnosis.diagnose._advised", lambda *_: short)
+    diagnosis = tb.diagnose(law.model, law.unlikely_rows(1), n_pairs=10, seed=0)
+    assert (diagnosis.agrees_with_exact, diagnosis.estimator) == (False, None)
+    assert "Exact()" in diagnosis.advice[-1]

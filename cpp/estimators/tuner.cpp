@@ -13,9 +13,10 @@ constexpr double search_work = 2e7;
 constexpr double pilot_spacing = 1.5;
 constexpr double budgets_on_fallback = 20;  // After a hopeless pair.
 constexpr double budgets_per_first_search = 30, budget_growth = 4;
-// Coupled sweeps are chosen only at this share of the cost of rounds, since a rare pair of theirs
-// straddles two modes for far longer than any pilot shows.
-constexpr double clear_win = 0.5;
+// Coupled sweeps are chosen up to this multiple of the cost of rounds. Their long averages are
+// worth more than they count as, but a rare pair straddles two modes for far longer than any pilot
+// shows.
+constexpr double most_cost_if_capped = 2, most_cost_if_waited_for = 0.5;
 constexpr size_t most_rungs = 1024;
 
 UnbiasedSettings checked(UnbiasedSettings settings) {
@@ -86,7 +87,8 @@ Tuner::Found Tuner::search_both(const Pilot& pilot) const {
   Found found{search_sweeps_within(easy)};
   if (found.moves && found.moves->least_budget() <= easy) return found;
   found.rounds = RoundTuner::search(pilot, settings_.may_give_up ? budget : INFINITY, rounds_);
-  const double bar = found.rounds ? clear_win * found.rounds->sweeps_for(compared_draws) : INFINITY;
+  const double most_cost = settings_.may_give_up ? most_cost_if_capped : most_cost_if_waited_for;
+  const double bar = found.rounds ? most_cost * found.rounds->sweeps_for(compared_draws) : INFINITY;
   if (!found.moves && std::min(bar, budget) > easy) found.moves = search_sweeps_within(bar);
   if (found.moves && found.moves->least_budget() <= bar) found.rounds.reset();
   return found;

@@ -27,6 +27,7 @@ def test_with_no_data_it_learns_bars_and_stripes_and_writes_nothing(run, folder)
         ("--estimator exact --l1 0.01 --l2 0.1", {"estimator": tb.Exact(), "l1": 0.01, "l2": 0.1}),
         ("--estimator cd -k 3 --batch-size 7", {"estimator": tb.CD(3), "batch_size": 7}),
         ("--estimator pt --temperatures 3 --chains 9", {"estimator": tb.PT(3, n_chains=9)}),
+        ("--unbiased", {"estimator": tb.UCD(fallback=None)}),
         ("--budget 3000 --no-fallback", {"estimator": tb.UCD(budget=3000, fallback=None)}),
         ("--learning-rate 0.1", {"optimizer": tb.Adam(tb.Decay(0.1))}),
         ("--optimizer sgd --learning-rate 0.2 --momentum 0.5", {"optimizer": tb.SGD(0.2, 0.5)}),

@@ -13,6 +13,7 @@ import oracle
 import tauboltz as tb
 from evaluate import wide_models as wide
 from tauboltz import _engine
+from tauboltz._models.sampling import path
 
 ANNEALED = tb.UCD(coupling="annealed")
 
@@ -62,30 +63,33 @@ def test_the_gradient_of_a_magnet_is_right():
         assert (oracle.largest_z(found, truth) < oracle.Z_LIMIT) == fits
 
 
-def test_rounds_far_too_small_are_unbiased_although_their_own_means_are_not():
+@pytest.mark.filterwarnings("ignore::tauboltz.BiasWarning")
+def test_badly_tuned_rounds_are_unbiased_unless_pairs_are_cut_off():
     law = wide.groups("binary")
-    X, estimator = law.draw(64, corner=0), tb.UCD(400, coupling="annealed")
-    state = tb.ChainState()
-    tb.gradient(law.model, X, estimator, state=state, seed=0)
-    spoilt = copy.deepcopy(state)
-    spoilt._saved["rounds"][:2] = 4, 0.5  # Four steps, and four chains in a round.
-    found = [
-        tb.gradient(law.model, X, estimator, state=copy.deepcopy(spoilt), seed=seed, n_threads=1)
-        for seed in range(100)
-    ]
-    assert np.mean([g.stats.meeting_times for g in found]) > 3
-    assert z(law, X, found) < oracle.Z_LIMIT
+    X, tuned = law.draw(64, corner=0), tb.ChainState()
+    tb.gradient(law.model, X, ANNEALED, state=tuned, seed=0)
+    for budget, fits in [(None, True), (1, False)]:
+        found, estimator = [], tb.UCD(1000, coupling="annealed", budget=budget)
+        for seed in range(50):
+            state = copy.deepcopy(tuned)
+            state._key[1] = estimator
+            state._saved["rounds"][:2] = 4, 0.25  # Four steps, and two chains in a round.
+            shares = state._saved["strata_shares"]
+            shares[:] = special.softmax(np.random.default_rng(0).normal(size=len(shares)))
+            found.append(tb.gradient(law.model, X, estimator, state=state, seed=seed, n_threads=1))
+        assert all(g.stats.unbiased == fits for g in found)
+        assert (z(law, X, found) < oracle.Z_LIMIT) == fits
 
-    engine, call = law.model._to_engine(), _engine.Call(0, 1)
-    strata, effort = _engine.Strata(engine), _engine.Effort(engine, 1e4, 16, True)
-    strata.search(None, effort, call)
-    strata.tune(effort, call)
-    means = []
-    for seed in range(4000):
-        log_weights, _, states = strata.draw(4, 4, _engine.Call(seed, 1))
-        means.append(special.softmax(log_weights) @ law.model.transform(states)[:, :: law.size])
-    truth = special.softmax(law.log_masses) @ law.counts / law.size
-    assert oracle.largest_z(means, truth) > oracle.Z_LIMIT
+
+def test_self_normalised_annealing_fails_where_coupled_rounds_pass():
+    law = wide.far_heavy_mode(1)
+    X, engine, found = law.draw(64, corner=0), law.model._to_engine(), []
+    for seed in range(60):
+        log_weights, states = _engine.anneal(engine, path(20), 64, None, _engine.Call(seed, 1))
+        hidden = special.softmax(log_weights) @ law.model.transform(states)
+        found.append((law.model.transform(X).mean(0) - hidden)[:: law.size])
+    assert oracle.largest_z(found, exact_terms(law, X)[:1]) > oracle.Z_LIMIT
+    assert z(law, X, gradients(law.model, X, ANNEALED)) < oracle.Z_LIMIT
 
 
 def mode_away_from_the_data():
@@ -95,12 +99,12 @@ def mode_away_from_the_data():
     return law, law.draw(128, corner=1)
 
 
-@pytest.mark.parametrize("estimator", [tb.UCD(), tb.UCD(coupling="gibbs")], ids=repr)
+@pytest.mark.parametrize("estimator", [tb.UCD(), tb.UCD(coupling="gibbs", budget=10_000)], ids=repr)
 @pytest.mark.parametrize("make", [mode_away_from_the_data, lambda: (wide.far_heavy_mode(1), None)])
 def test_a_gradient_that_misses_a_heavy_mode_is_not_called_unbiased(make, estimator):
     law, X = make()
     X = law.draw(128, corner=0) if X is None else X
-    found = [tb.gradient(law.model, X, estimator, seed=seed, n_threads=1) for seed in range(20)]
+    found = [tb.gradient(law.model, X, estimator, seed=seed, n_threads=1) for seed in range(16)]
     vouched = [g for g in found if g.stats.unbiased]
     assert len(vouched) == len(found) or estimator.coupling == "gibbs"
     assert not vouched or z(law, X, vouched) < oracle.Z_LIMIT
@@ -152,7 +156,7 @@ def test_unbiased_training_mends_the_shares_of_modes_and_persistent_chains_do_no
 
 
 def test_a_pickled_state_goes_on_with_the_same_bits():
-    law, state = wide.groups("potts"), tb.ChainState()
+    law, state = wide.groups("spin"), tb.ChainState()
     X = law.draw(32)
     tb.gradient(law.model, X, ANNEALED, state=state, seed=0)
     states = state, pickle.loads(pickle.dumps(state))

@@ -53,11 +53,11 @@ def test_it_is_cheap_while_the_model_mixes_fast_and_follows_it_as_it_hardens():
 
 def test_the_fallback_is_recorded_shown_and_left_again(capsys):
     model, X = frozen_rbm()
-    state, options = tb.ChainState(), {"optimizer": tb.SGD(0), "estimator": tb.UCD(budget=2000)}
+    state, options = tb.ChainState(), {"optimizer": tb.SGD(0), "estimator": tb.UCD(budget=1500)}
     history = tb.train(model, X, epochs=20, state=state, seed=0, progress=True, **options)
     assert history.unbiased_fraction == 0
     assert np.isnan(history.max_meeting_time).all()
-    assert history.sweeps.max() <= 2000
+    assert history.sweeps.max() <= 1500
     assert "BIASED: fell back" in capsys.readouterr().err
     model.weights *= 0.01
     history = tb.train(model, X, epochs=1500, state=state, seed=0, progress=False, **options)
@@ -67,7 +67,7 @@ def test_the_fallback_is_recorded_shown_and_left_again(capsys):
 
 def test_a_gradient_from_the_fallback_warns_and_says_that_it_is_biased():
     with pytest.warns(tb.BiasWarning, match="fallback"):
-        found = tb.gradient(*frozen_rbm(), tb.UCD(budget=2000, fallback=tb.PCD(3, 10)), seed=0)
+        found = tb.gradient(*frozen_rbm(), tb.UCD(budget=1500, fallback=tb.PCD(3, 10)), seed=0)
     assert (found.stats.unbiased, found.stats.sweeps) == (False, 30)
 
 

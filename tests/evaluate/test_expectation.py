@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy import special
 
 import oracle
 import tauboltz as tb
+from evaluate import wide_models as wide
 
 
 @pytest.mark.parametrize("visible", oracle.VISIBLE)
@@ -22,10 +24,26 @@ def test_a_mean_across_modes_is_right_although_the_data_lies_in_one():
     assert abs(float(found) - truth) < 4 * found.stderr < min(truth, 1 - truth)
 
 
+def test_a_mean_across_modes_that_no_chain_leaves_is_right():
+    law = wide.groups("binary")
+    found = tb.expectation(law.model, lambda v: np.eye(4)[law.mode(v)], n_pairs=50, seed=0)
+    truth = np.bincount(law.corner(law.counts), special.softmax(law.log_masses))
+    assert found.method == "unbiased"
+    assert (abs(found.value - truth) < 4 * found.stderr).all()
+    assert found.stderr.max() < 0.02
+
+
 def test_it_refuses_where_no_unbiased_mean_is_affordable(monkeypatch):
     monkeypatch.setattr("tauboltz._evaluate.expectation.BUDGETS", 1)
+    wells = tb.EBM(
+        30,
+        np.zeros(1),
+        lambda _, X: 50 * ((abs(X) - 1) ** 2).sum(axis=1),
+        lambda _, X: 100 * (X - np.sign(X)),
+        lambda *_: np.zeros(1),
+    )
     with pytest.raises(RuntimeError, match="do not meet"):
-        tb.expectation(oracle.slow_rbm(300, 300, 1.0), lambda v: v[:, 0], seed=0)
+        tb.expectation(wells, lambda v: v[:, 0], seed=0)
 
 
 @pytest.mark.parametrize(

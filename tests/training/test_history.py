@@ -1,13 +1,17 @@
 """A history's labels never flatter the run."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
 import tauboltz as tb
+from training.cases import ESTIMATORS, fit, random_model, rows
 
 
 def test_one_biased_update_in_thousands_is_not_rounded_away():
-    history, records = tb.History(1), np.ones((5000, 7))
+    history, records = tb.History(1), np.ones((5000, 8))
     history._extend(records)
     assert "100.0% unbiased" in repr(history)
     history._extend(np.zeros((1, 7)))
@@ -25,3 +29,15 @@ def test_the_curves_are_called_exact_only_if_both_are(cell, method):
     options = {"estimator": tb.CD(), "epochs": 1, "seed": 0, "progress": False}
     history = tb.train(tb.RBM(40, 2, seed=0), data, validation=held_out, **options)
     assert history.validation_method == method
+
+
+@pytest.mark.parametrize(
+    ("name", "coupling", "fell_back"),
+    [("pcd", "", False), ("exact", "", False), ("paper", "gibbs", False), ("fallback", "", True)],
+)
+def test_a_history_pickled_before_it_recorded_couplings_works_them_out(name, coupling, fell_back):
+    history = fit(random_model(scale=2), rows(), ESTIMATORS[name])
+    assert (history.coupling[-1], history.fell_back[-1]) == (coupling, fell_back)
+    old = copy.copy(history)
+    old._store = np.delete(history._records, 6, axis=1)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(old))._records, history._records)

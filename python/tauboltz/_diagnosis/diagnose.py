@@ -112,10 +112,10 @@ class _Gradients:
         self._model, self._context = model, context
         self._batch = Encoded(data.sites, data.thinned(), context.cluster)
         self._is_exact = isinstance(reference, Exact)
-        self._truth: Doubles | None = None
+        self._truth: Doubles = np.empty(0)  # Its replicates, if there is an unbiased one.
         if reference:
             truth, is_unbiased = self._replicates(reference, 1 if self._is_exact else REPLICATES)
-            self._truth = truth if is_unbiased else None
+            self._truth = truth if is_unbiased else self._truth
 
     def _replicates(self, estimator: Estimator, count: int = REPLICATES) -> tuple[Doubles, bool]:
         state = ChainState()  # One pilot serves all. Unbiased gradients are uncorrelated even so.
@@ -136,7 +136,7 @@ class _Gradients:
 
     def biases_of_cd(self, budget: int) -> dict[int, Estimate]:
         """Return the norm of CD-k's bias for each k, if there is a reference."""
-        if self._truth is None:
+        if not len(self._truth):
             return {}
         method = "against the exact gradient" if self._is_exact else "against unbiased gradients"
         return {
@@ -146,7 +146,7 @@ class _Gradients:
 
     def norm(self) -> Estimate | None:
         """Return the norm of the reference's gradient, if there is one."""
-        if self._truth is None:
+        if not len(self._truth):
             return None
         if self._is_exact:
             return Estimate(float(np.linalg.norm(self._truth)), 0.0, "exact")

@@ -70,7 +70,7 @@ def expectation(
         progress: Whether to show a bar. By default, in a long wait on a terminal or in a notebook.
 
     Raises:
-        RuntimeError: If an `EBM`'s coupled chains do not meet, so that no unbiased estimate is affordable.
+        RuntimeError: If an `EBM`'s coupled chains do not meet.
     """
     model = check_model(model)
     n_pairs = _checks.integer("n_pairs", n_pairs, 2, 2**24)

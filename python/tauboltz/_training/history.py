@@ -100,7 +100,7 @@ class History:
     def coupling(self) -> NDArray[np.str_]:
         """How each update's pairs were coupled: "gibbs" or "annealed", or "" if it had none."""
         names = np.array([COUPLINGS.get(source, "") for source in Source])
-        return names[self._records[:, SOURCE].astype(int)]
+        return np.take(names, self._records[:, SOURCE].astype(int))
 
     @property
     def fell_back(self) -> NDArray[np.bool_]:

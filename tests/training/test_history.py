@@ -14,7 +14,7 @@ def test_one_biased_update_in_thousands_is_not_rounded_away():
     history, records = tb.History(1), np.ones((5000, 8))
     history._extend(records)
     assert "100.0% unbiased" in repr(history)
-    history._extend(np.zeros((1, 7)))
+    history._extend(np.zeros((1, 8)))
     assert "99.9% unbiased" in repr(history)
 
 

@@ -1,5 +1,7 @@
 """The diagnosis agrees with the exact transition matrix of a small model."""
 
+import inspect
+
 import numpy as np
 import pytest
 from scipy import special
@@ -67,7 +69,7 @@ def test_a_frozen_model_is_not_called_well_mixed_because_its_pairs_meet_at_once(
 def test_pairs_that_miss_the_exact_gradient_are_not_advised(monkeypatch):
     law = oracle.Law(oracle.slow_rbm(8, 4, 1.5))
     short = tb.UCD(1000, 2, 1, 1, 1, 2, start="data")
-    monkeypatch.setattr("tauboltz._diagnosis.diagnose._advised", lambda *_: short)
+    monkeypatch.setitem(inspect.unwrap(tb.diagnose).__globals__, "_advised", lambda *_: short)
     diagnosis = tb.diagnose(law.model, law.unlikely_rows(1), n_pairs=10, seed=0)
     assert (diagnosis.agrees_with_exact, diagnosis.estimator) == (False, None)
     assert "Exact()" in diagnosis.advice[-1]

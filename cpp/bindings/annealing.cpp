@@ -61,7 +61,7 @@ void search(OwnedStrata& self, const OwnedTable* anchors, const Effort& effort, 
   self.run(call, [&](const Annealer& annealer) {
     Rows rows = anchors != nullptr ? load_rows(*self.model, *anchors, call, annealer.team)
                                    : self.model->make_rows();
-    self.strata.search(annealer, rows, effort, call.stream);
+    self.strata.search(annealer, std::move(rows), effort, call.stream);
   });
 }
 

@@ -54,8 +54,7 @@ RoundTuner::RoundTuner(const Pilot& pilot, double effort, bool evenly, Stream st
   const Annealer annealer{pilot.model, pilot.cluster, pilot.team, pilot.driver, steps};
   Effort sizes(pilot.model, effort);
   sizes.evenly = evenly;
-  Rows anchors = pilot.anchors;
-  strata_.search(annealer, anchors, sizes, stream.child(0));
+  strata_.search(annealer, pilot.anchors, sizes, stream.child(0));
   strata_.tune(annealer, sizes, stream.child(1));
   n_steps_ = std::min(static_cast<double>(strata_.steps_for(weight_variance)),
                       most_pilot_lengths * static_cast<double>(sizes.pilot_steps));

@@ -28,7 +28,7 @@ class Strata {
 
   // Finds bases from the anchor rows, if there are any, from the model's own chains, and from
   // neither. Then pilots move them to where the mass is.
-  void search(const Annealer& annealer, Rows& anchors, const Effort& effort, Stream stream);
+  void search(const Annealer& annealer, Rows anchors, const Effort& effort, Stream stream);
   // Fits the credits, the schedule and each stratum's share of the chains to a pilot.
   void tune(const Annealer& annealer, const Effort& effort, Stream stream);
 

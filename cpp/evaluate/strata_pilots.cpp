@@ -70,7 +70,7 @@ Effort::Effort(const Model& model, double steps) {
                                 least_factor * most_clusters, count * most_clusters));
 }
 
-void Strata::search(const Annealer& annealer, Rows& anchors, const Effort& effort, Stream stream) {
+void Strata::search(const Annealer& annealer, Rows anchors, const Effort& effort, Stream stream) {
   const Model& model = annealer.model;
   Stream seeds = stream.child(Purpose::cluster);
   const auto add = [&](const Profiles& profiles, std::span<const double> weights, size_t most) {
@@ -88,6 +88,7 @@ void Strata::search(const Annealer& annealer, Rows& anchors, const Effort& effor
   bases_ = own_base(model);
   bases_.append();  // The uniform base.
   if (anchors.size() != 0) {
+    model.compute_fields(anchors, 0, anchors.size(), annealer.team);
     Profiles rows = profile(model, anchors);
     rows.smooth(model, annealer.team);
     add(rows, std::vector<double>(anchors.size(), 1), effort.n_clusters / 2);

@@ -29,6 +29,13 @@ def differences(found, expected, tolerance):
     ]
 
 
+def trained_differences(found, expected):
+    """Annealing's pilots magnify a parameter's last bit to 2e-4. Another seed moves it by 5e-3."""
+    beyond_pilots = differences(found, expected, 1e-3)
+    beyond_rounding = differences(found, expected, 1e-5)
+    return [name for name in beyond_rounding if "annealed" not in name or name in beyond_pilots]
+
+
 @pytest.mark.parametrize(
     "part",
     [
@@ -48,10 +55,15 @@ def test_all_ranks_end_with_the_same_bits(jobs, size, part):
         assert not differences(other[part], jobs[size][0][part], 0)
 
 
-@pytest.mark.parametrize("part", ["gradients", "models", "diagnoses", "shares"])
+@pytest.mark.parametrize("part", ["gradients", "diagnoses", "shares"])
 @pytest.mark.parametrize("size", [2, 3])
 def test_the_number_of_ranks_changes_only_the_rounding(jobs, size, part):
     assert not differences(jobs[size][0][part], jobs[1][0][part], 1e-5)
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_the_number_of_ranks_changes_a_trained_model_only_by_rounding(jobs, size):
+    assert not trained_differences(jobs[size][0]["models"], jobs[1][0]["models"])
 
 
 @pytest.mark.parametrize("size", [2, 3])
@@ -116,4 +128,4 @@ def test_a_checkpoint_resumes_on_another_number_of_ranks(jobs):
     relayed = {
         name: jobs[2][0]["resumptions"][name.replace("own", "relay")] for name in own(jobs[1][0])
     }
-    assert not differences(relayed, own(jobs[1][0]), 1e-5)
+    assert not trained_differences(relayed, own(jobs[1][0]))

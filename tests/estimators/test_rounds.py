@@ -63,22 +63,34 @@ def test_the_gradient_of_a_magnet_is_right():
         assert (oracle.largest_z(found, truth) < oracle.Z_LIMIT) == fits
 
 
-@pytest.mark.filterwarnings("ignore::tauboltz.BiasWarning")
-def test_badly_tuned_rounds_are_unbiased_unless_pairs_are_cut_off():
+def mistuned(law, X, n_steps, estimator, n):
+    """Gradients from rounds of two chains and so many steps, with strata in arbitrary shares."""
+    tuned = tb.ChainState()
+    tb.gradient(law.model, X, tb.UCD(coupling="annealed", budget=10**6), state=tuned, seed=0)
+    for seed in range(n):
+        state = copy.deepcopy(tuned)
+        state._key[1] = estimator
+        state._saved["rounds"][:2] = n_steps, 0.25
+        shares = state._saved["strata_shares"]
+        shares[:] = special.softmax(np.random.default_rng(0).normal(size=len(shares)))
+        yield tb.gradient(law.model, X, estimator, state=state, seed=seed, n_threads=1)
+
+
+def test_badly_tuned_rounds_are_still_unbiased():
     law = wide.groups("binary")
-    X, tuned = law.draw(64, corner=0), tb.ChainState()
-    tb.gradient(law.model, X, ANNEALED, state=tuned, seed=0)
-    for budget, fits in [(None, True), (1, False)]:
-        found, estimator = [], tb.UCD(1000, coupling="annealed", budget=budget)
-        for seed in range(50):
-            state = copy.deepcopy(tuned)
-            state._key[1] = estimator
-            state._saved["rounds"][:2] = 4, 0.25  # Four steps, and two chains in a round.
-            shares = state._saved["strata_shares"]
-            shares[:] = special.softmax(np.random.default_rng(0).normal(size=len(shares)))
-            found.append(tb.gradient(law.model, X, estimator, state=state, seed=seed, n_threads=1))
-        assert all(g.stats.unbiased == fits for g in found)
-        assert (z(law, X, found) < oracle.Z_LIMIT) == fits
+    X = law.draw(64, corner=0)
+    found = list(mistuned(law, X, 4, tb.UCD(1000, coupling="annealed"), 50))
+    assert all(g.stats.unbiased for g in found)
+    assert max(g.stats.meeting_times.max() for g in found) > 6
+    assert z(law, X, found) < oracle.Z_LIMIT
+
+
+def test_rounds_that_are_cut_off_are_not_called_unbiased():
+    law, estimator = wide.groups("binary"), tb.UCD(1000, coupling="annealed", budget=1)
+    with pytest.warns(tb.BiasWarning):
+        (found,) = mistuned(law, law.draw(64), 30, estimator, 1)
+    assert found.stats.n_truncated == np.isinf(found.stats.meeting_times).sum() > 0
+    assert not found.stats.unbiased
 
 
 def test_self_normalised_annealing_fails_where_coupled_rounds_pass():

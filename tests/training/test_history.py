@@ -6,8 +6,9 @@ import pickle
 import numpy as np
 import pytest
 
+import oracle
 import tauboltz as tb
-from training.cases import ESTIMATORS, fit, random_model, rows
+from training.cases import fit, rows
 
 
 def test_one_biased_update_in_thousands_is_not_rounded_away():
@@ -32,12 +33,18 @@ def test_the_curves_are_called_exact_only_if_both_are(cell, method):
 
 
 @pytest.mark.parametrize(
-    ("name", "coupling", "fell_back"),
-    [("pcd", "", False), ("exact", "", False), ("paper", "gibbs", False), ("fallback", "", True)],
+    ("estimator", "source"),
+    [
+        (tb.PCD(3), ("", False)),
+        (tb.Exact(), ("", False)),
+        (tb.UCD.paper(), ("gibbs", False)),
+        (tb.UCD(temperatures=1, budget=100), ("", True)),
+    ],
+    ids=repr,
 )
-def test_a_history_pickled_before_it_recorded_couplings_works_them_out(name, coupling, fell_back):
-    history = fit(random_model(scale=2), rows(), ESTIMATORS[name])
-    assert (history.coupling[-1], history.fell_back[-1]) == (coupling, fell_back)
+def test_a_history_pickled_before_it_recorded_couplings_works_them_out(estimator, source):
+    history = fit(oracle.slow_rbm(12, 6, 3.0), rows(n_columns=12), estimator)
+    assert (history.coupling[-1], history.fell_back[-1]) == source
     old = copy.copy(history)
     old._store = np.delete(history._records, 6, axis=1)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(old))._records, history._records)

@@ -89,7 +89,7 @@ def test_the_defaults_need_no_settings():
 def test_the_history_says_which_updates_were_unbiased(name):
     history = fit(random_model(scale=2 if name == "fallback" else 0.2), rows(), ESTIMATORS[name])
     assert (len(history), history.updates_per_epoch) == (9, 3)
-    has_pairs = name in ("ucd", "tempered", "paper")
+    has_pairs = name in ("ucd", "tempered", "annealed", "paper")
     assert history.unbiased_fraction == float(has_pairs or name == "exact")
     assert (np.isfinite(history.mean_meeting_time) == has_pairs).all()
     assert ((history.sweeps > 0) == (name != "exact")).all()

@@ -56,6 +56,8 @@ class Estimator {
   virtual void estimate(const Update& update) = 0;
   // Whether training had better make no step, given the update's statistics over all ranks.
   virtual bool is_spoilt(const Stats& /*stats*/) const { return false; }
+  // Whether the slowest pair was late, and may yet be counted as cut off.
+  virtual bool may_drop_slowest(const Stats& /*stats*/) const { return false; }
   // The update is complete, and these are its statistics over all ranks.
   virtual void commit(const Stats& /*stats*/) {}
 

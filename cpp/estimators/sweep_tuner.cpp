@@ -136,6 +136,10 @@ std::optional<Moves> SweepTuner::search(const Pilot& pilot, double budget, bool 
 
 void SweepTuner::assume(double budget) { moves.meeting_steps = budget / least_lags / moves.cost; }
 
+bool SweepTuner::is_late(const Stats& stats) const {
+  return std::ranges::max(stats.meeting_times) > (1 + late_lags) * static_cast<double>(plan().lag);
+}
+
 SweepTuner::Pace SweepTuner::observe(const Stats& stats) {
   const Plan used = plan();
   const auto lag = static_cast<double>(used.lag);
@@ -147,7 +151,7 @@ SweepTuner::Pace SweepTuner::observe(const Stats& stats) {
   if (settings_.may_give_up && apart * moves.cost > hopeless_budgets * settings_.budget) {
     return Pace::hopeless;
   }
-  if (settings_.lag || apart <= late_lags * lag) return Pace::timely;
+  if (settings_.lag || !is_late(stats)) return Pace::timely;
   moves.meeting_steps = std::min(apart, most_lags_raised * lag);
   return Pace::late;
 }

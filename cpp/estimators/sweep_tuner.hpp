@@ -27,6 +27,8 @@ class SweepTuner {
   std::optional<Moves> search(const Pilot& pilot, double budget, bool are_in_use) const;
   // Takes the moves to need this whole budget.
   void assume(double budget);
+  // Whether a pair of an update that used the plan stayed apart for many lags.
+  bool is_late(const Stats& stats) const;
   // Takes in an update that used the plan.
   Pace observe(const Stats& stats);
 

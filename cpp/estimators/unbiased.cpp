@@ -50,6 +50,11 @@ class Unbiased : public Estimator {
            std::ranges::any_of(stats.meeting_times, [](float time) { return std::isinf(time); });
   }
 
+  bool may_drop_slowest(const Stats& stats) const override {
+    return fallback_ && !tuner_.settings().max_steps && stats.source == Source::sweeps &&
+           !is_spoilt(stats) && tuner_.sweeps().is_late(stats);
+  }
+
   void commit(const Stats& stats) override {
     if (stats.source == Source::fallback) {
       fallback_->commit(stats);

@@ -14,6 +14,8 @@ class Optimizer {
 
   // Replaces an ascent direction by the step to take.
   virtual void make_step(std::span<float> gradient, float rate, Team& team) = 0;
+  // Whether a gradient twice as large gives a step twice as long.
+  virtual bool is_linear() const { return false; }
   // Whether the step is just the rate times the gradient.
   virtual bool is_plain() const { return false; }
 

@@ -17,6 +17,7 @@ class Sgd : public Optimizer {
                  for (float& value : gradient.subspan(a, b - a)) value *= rate;
                });
   }
+  bool is_linear() const override { return true; }
   bool is_plain() const override { return velocity_.empty(); }
 
   void save(Archive& archive) const override { archive.reals["velocity"] = velocity_; }

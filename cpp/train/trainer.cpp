@@ -9,7 +9,7 @@ namespace tauboltz {
 namespace {
 
 constexpr size_t calibration_period = 32;
-constexpr float largest_step = 1e6;
+constexpr float harmless_step = 1, largest_step = 1e6;
 constexpr float first_cut = 1.0F / 128;
 
 auto array(std::span<float> values) {
@@ -171,6 +171,16 @@ bool Trainer::step_in_place(double rate, const Cluster& cluster, Team& team) {
   return true;
 }
 
+// A late pair's correction can be a hundred usual gradients, and a step longer than the parameters
+// themselves wipes out what was learnt.
+void Trainer::drop_pair_if_ruinous(Buffer& gradient, double rate) {
+  if (!optimizer_->is_linear() || !estimator_->may_drop_slowest(stats_)) return;
+  const float learnt = std::max(array(model_->parameters).matrix().norm(), harmless_step);
+  if (rate * array(gradient).matrix().norm() <= learnt) return;
+  *std::ranges::max_element(stats_.meeting_times) = INFINITY;
+  stats_.n_truncated += 1;
+}
+
 void Trainer::step(Buffer& gradient, double rate, Team& team) {
   auto parameters = array(model_->parameters);
   auto change = array(gradient);
@@ -216,8 +226,10 @@ void Trainer::train(const Feed& feed, std::span<const double> rates, double seco
   for (size_t index = 0, first_row = 0; index < rates.size() && !pause; ++index) {
     first_row += estimate(feed, index, first_row, stream, cluster, team);
     pause = elapsed() > seconds;
-    if (estimator_->is_spoilt(stats_) || !step_in_place(rates[index], cluster, team)) {
+    if (estimator_->is_spoilt(stats_) || estimator_->may_drop_slowest(stats_) ||
+        !step_in_place(rates[index], cluster, team)) {
       Buffer& gradient = reduce(cluster, pause, team);
+      drop_pair_if_ruinous(gradient, rates[index]);
       if (!estimator_->is_spoilt(stats_)) step(gradient, rates[index], team);
     }
     commit();

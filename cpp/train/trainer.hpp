@@ -63,6 +63,7 @@ class Trainer {
                   const Cluster& cluster, Team& team);
   Buffer& reduce(const Cluster& cluster, bool& pause, Team& team);
   bool step_in_place(double rate, const Cluster& cluster, Team& team);
+  void drop_pair_if_ruinous(Buffer& gradient, double rate);
   void step(Buffer& gradient, double rate, Team& team);
   void commit();
 

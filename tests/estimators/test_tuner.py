@@ -78,6 +78,23 @@ def test_without_a_fallback_it_goes_over_its_budget_and_stays_unbiased():
     assert stats.sweeps > 100
 
 
+@pytest.mark.filterwarnings("ignore::tauboltz.BiasWarning", "ignore:training has failed")
+@pytest.mark.parametrize("fallback", ["persistent", None])
+def test_a_late_pair_that_would_wipe_out_the_model_is_dropped_if_there_is_a_fallback(fallback):
+    model, X = oracle.slow_rbm(8, 4, 1.5), np.eye(8)
+    estimator = tb.UCD(2, 2, 2, 2, 1, budget=10**6, fallback=fallback)
+    histories, changes = [], []
+    for seed in range(300):
+        moved = model.copy()
+        options = {"optimizer": tb.SGD(0.5), "epochs": 1, "seed": seed, "n_threads": 1}
+        histories.append(tb.train(moved, X, estimator=estimator, **options))
+        changes.append(np.linalg.norm(moved.weights - model.weights))
+    dropped = [history.unbiased_fraction == 0 for history in histories]
+    assert any(dropped) == (fallback is not None)
+    assert not np.compress(dropped, changes).any()
+    assert (max(changes) > 2 * np.linalg.norm(model.weights)) == (fallback is None)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [

@@ -26,7 +26,7 @@ def test_a_mean_across_modes_is_right_although_the_data_lies_in_one():
 
 def test_a_mean_across_modes_that_no_chain_leaves_is_right():
     law = wide.groups("binary")
-    found = tb.expectation(law.model, lambda v: np.eye(4)[law.mode(v)], n_pairs=50, seed=0)
+    found = tb.expectation(law.model, lambda v: np.eye(4)[law.mode(v)], n_pairs=400, seed=0)
     truth = np.bincount(law.corner(law.counts), special.softmax(law.log_masses))
     assert found.method == "unbiased"
     assert (abs(found.value - truth) < 4 * found.stderr).all()

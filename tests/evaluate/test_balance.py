@@ -9,7 +9,8 @@ from scipy import special
 import oracle
 import tauboltz as tb
 from evaluate import wide_models as wide
-from tauboltz._balance.tilt import Sample, best_tilt
+from tauboltz._balance import rounds
+from tauboltz._balance.tilt import Sample, Tilt, best_tilt
 from training.cases import assert_same, new_model, random_model, rows, with_gaps
 
 SHARES = np.outer([0.7, 0.3], [0.6, 0.4]).ravel()  # The two groups of units are independent.
@@ -112,6 +113,25 @@ def test_a_model_that_is_right_is_not_made_worse():
     before = likelihood(law, held_out)
     assert tb.balance(law.model, X, **OPTIONS).gain < 0.05
     assert likelihood(as_it_is_now(law), held_out) > before - 0.05
+
+
+@pytest.mark.parametrize("is_checked", [True, False])
+def test_rounds_that_do_harm_are_undone(is_checked, monkeypatch):
+    def harmful(*arguments):
+        tilt = best_tilt(*arguments)
+        return Tilt(tilt.biases + 0.3, None, optimism=1.0)
+
+    law = wide.groups("binary")
+    X = law.draw(500)
+    before = tb.log_likelihood(law.model, X, **OPTIONS).value
+    monkeypatch.setattr(rounds, "best_tilt", harmful)
+    monkeypatch.setattr(rounds, "SETTLED_GAIN", -np.inf)
+    if not is_checked:
+        monkeypatch.setattr(rounds, "SUSPECT_LOSS", np.inf)
+        monkeypatch.setattr(rounds, "ROUGH_GAIN", np.inf)
+    assert tb.balance(law.model, X, **OPTIONS).gain == 0
+    after = tb.log_likelihood(law.model, X, **OPTIONS).value
+    assert after == before if is_checked else after < before - 1
 
 
 def test_threads_change_nothing():

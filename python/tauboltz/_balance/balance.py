@@ -58,6 +58,6 @@ def balance(
         model._check_shared(context.cluster)
         rows = model._encode(data, context.cluster)
         made: list[rounds.Round] = []
-        for _ in rounds.further_rounds(model, rows, seconds, made, lambda _: context):
+        for _ in rounds.further_rounds(model, model.copy(), rows, seconds, made, lambda _: context):
             model._is_fresh = False
     return rounds.summarise(made)

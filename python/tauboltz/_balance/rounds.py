@@ -23,6 +23,9 @@ ROUGH_SHARE, FINER_SHARES = 0.07, (0.27, 0.6)
 ROUGH_GAIN, MOST_ROUGH_ROUNDS = 3, 5
 # Rough rounds that keep gaining are climbing towards a very light mode, so their tilts grow.
 FIRST_CAUTIOUS_ROUNDS, EASE_GROWTH = 2, 2
+# A tilt can raise a mode that no draw was in. If the rounds seem to have lost this many nats, the
+# model is weighed against the one that they began with, at equal effort.
+SUSPECT_LOSS, CHECK_SHARE, CHECK_ERRORS = 0.5, 0.15, 2
 SETTLED_GAIN = 0.01  # A round that gains less, its noise included, is the last.
 # Two-state hidden units are mostly settled within a mode, so their biases bend its shape less.
 HIDDEN_EASE = 3
@@ -71,6 +74,13 @@ def total_gain(rounds: Sequence[Round]) -> float:
     return on_data - (rounds[-1].log_partition - rounds[0].log_partition) + rounds[-1].gain
 
 
+def _gaining_streak(rounds: Sequence[Round], log_partition: float) -> int:
+    """Return how many of the latest tilts truly gained, given the present log partition."""
+    after = [each.log_partition for each in rounds[1:]] + [log_partition]
+    gains = [each.on_data + each.log_partition - after[i] for i, each in enumerate(rounds)]
+    return next((i for i, gain in enumerate(reversed(gains)) if gain <= 0), len(gains))
+
+
 def summarise(rounds: Sequence[Round]) -> Balancing:
     """Add up some rounds."""
     return Balancing(max(total_gain(rounds), 0.0), len(rounds), sum(r.seconds for r in rounds))
@@ -87,6 +97,7 @@ def next_share(rounds: Sequence[Round]) -> float | None:
 
 def further_rounds(
     model: Model,
+    start: Model,
     data: Encoded,
     seconds: float,
     rounds: list[Round],
@@ -94,20 +105,50 @@ def further_rounds(
 ) -> Iterator[Round]:
     """Add the rounds that follow these, and yield each.
 
-    The model changes only as a round ends. `context_of` takes a round's number.
+    The model changes only as a round ends. It was `start` before the first, and goes back to that
+    if they do harm. `context_of` takes a round's number.
     """
     rows = Encoded(data.sites, data.thinned(MOST_ROWS_WITH_GAPS if data.has_gaps else MOST_ROWS))
     while share := next_share(rounds):
         began, context, engine = time.perf_counter(), context_of(len(rounds)), model._to_engine()
         is_rough = share == ROUGH_SHARE
         draws = _draw(model, engine, rows, share * seconds, is_rough, len(rounds), context)
-        n_bold = max(len(rounds) + 1 - FIRST_CAUTIOUS_ROUNDS, 0) if is_rough else 0
+        streak = _gaining_streak(rounds, draws.log_partition)
+        n_bold = max(streak + 1 - FIRST_CAUTIOUS_ROUNDS, 0) if is_rough else 0
         changes = _tilt(engine, rows, draws, _ease(model) * EASE_GROWTH**n_bold, is_rough, context)
         made = Round(draws.log_partition, *changes, time.perf_counter() - began)
         made = context.cluster.broadcast(made)
         model._pull(engine)
         rounds.append(made)
         yield made
+    # No round has measured what the last tilt did, so a large forecast is not believed.
+    if total_gain(rounds) < -SUSPECT_LOSS or rounds[-1].gain > ROUGH_GAIN:
+        rounds.append(_check(model, start, rows, seconds, rounds, context_of(len(rounds))))
+        yield rounds[-1]
+
+
+def _check(
+    model: Model,
+    start: Model,
+    rows: Encoded,
+    seconds: float,
+    rounds: Sequence[Round],
+    context: Context,
+) -> Round:
+    """Go back to the start if that is clearly better. Return a round that settles the gain."""
+    began, on_data = time.perf_counter(), sum(each.on_data for each in rounds)
+    before, after = (
+        _draw(each, each._to_engine(), rows, CHECK_SHARE * seconds, False, len(rounds), context)
+        for each in (start, model)
+    )
+    gain = on_data + before.log_partition - after.log_partition
+    error = math.sqrt(before.variance + after.variance)
+    log_partition = rounds[0].log_partition + on_data - max(gain, 0)
+    made = Round(log_partition, 0, 0, 0, time.perf_counter() - began)
+    made, has_lost = context.cluster.broadcast((made, gain < -CHECK_ERRORS * error))
+    if has_lost:
+        model._assign(start._arrays)
+    return made
 
 
 def _ease(model: Model) -> Floats:

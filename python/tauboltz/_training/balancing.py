@@ -31,13 +31,14 @@ def balance(run: Run, shown: bool | None) -> None:
     sweeping = run.history._total_sweeps() * run.engine.sweep_work() * 1e-9
     seconds = max(SECONDS_PER_SWEEPING_SECOND * sweeping, LEAST_SECONDS)
     seconds = min(seconds, default_seconds(run.engine))
+    start = model.copy()
     model._assign(snapshot.balanced)
 
     def context_of(number: int) -> Context:
         seed = (context.seed - number - 1) % 2**64
         return Context(seed, context.n_threads, context.cluster.comm, shown)
 
-    steps = rounds.further_rounds(model, run.data, seconds, snapshot.rounds, context_of)
+    steps = rounds.further_rounds(model, start, run.data, seconds, snapshot.rounds, context_of)
     while True:
         with run.signals.immediate(is_alone):
             if next(steps, None) is None:

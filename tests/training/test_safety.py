@@ -56,6 +56,13 @@ def test_the_default_does_not_run_away():
     assert history.rollbacks == []
 
 
+@pytest.mark.parametrize(("l2", "is_above"), [(None, True), (0.003, False)])
+def test_few_long_rows_are_not_learnt_by_heart(l2, is_above):
+    X, model = populations(2100, 200), tb.RBM(200, 200, seed=0)
+    tb.train(model, X[:100], estimator=tb.PCD(5, n_chains=64), l2=l2, seed=0)
+    assert (above_independent_sites(model, X[100:]) > 0) == is_above
+
+
 def ruin_at(epoch):
     def ruin(status):
         if status.epoch == epoch:

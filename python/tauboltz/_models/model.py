@@ -24,6 +24,7 @@ from tauboltz._types import Array, Doubles, FilePath, Floats
 
 LEAST_WORTH = 0.5  # Of their number, below which samples come with a warning.
 N_STAND_INS = 512
+MOST_DEFAULT_L2 = 0.003  # So that a few short rows, such as bars-and-stripes, can be learnt.
 
 
 class Model:
@@ -217,9 +218,15 @@ class Model:
 
     def _default_l2(self, n_rows: float) -> float:
         """Return the penalty of a prior on the weights, which more rows outweigh."""
+        return min(self._prior(n_rows) / n_rows, MOST_DEFAULT_L2)
+
+    def _prior(self, n_rows: float) -> float:
         prior = max(2, 8 * math.sqrt(self.n_visible / n_rows))
-        prior *= math.sqrt((self._sites().n_states or 2) - 1)  # Each state has fewer rows to go on.
-        return min(prior / n_rows, 0.003)
+        return prior * math.sqrt((self._sites().n_states or 2) - 1)  # Each state has fewer rows.
+
+    def _l2_against_memorising(self, n_rows: float) -> float:
+        """Return the least penalty at which a whole run does not learn so few rows by heart."""
+        return 0.0
 
     # The way to and from the engine.
 

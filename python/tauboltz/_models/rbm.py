@@ -22,6 +22,7 @@ VISIBLE = ("binary", "spin", "potts", "gaussian")
 HIDDEN = ("binary", "spin", "gaussian", "relu")
 
 ROWS_FOR_BOLDER_STEPS, MOST_BOLDNESS = 8000, 3
+ROWS_PER_HIDDEN_UNIT, LONG_ROW_BITS, MOST_L2_FOR_FEW_ROWS = 2, 200, 0.05
 
 
 class RBM(Model):
@@ -192,6 +193,12 @@ class RBM(Model):
         fan_in = self.n_visible * ((self.n_states or 2) - 1)
         boldness = min(max(math.sqrt(n_rows / ROWS_FOR_BOLDER_STEPS), 1), MOST_BOLDNESS)
         return min(0.03, 0.3 / math.sqrt(fan_in) * min(boldness * (16 / self.n_hidden) ** 0.7, 1))
+
+    def _l2_against_memorising(self, n_rows: float) -> float:
+        crowding = math.sqrt(ROWS_PER_HIDDEN_UNIT * self.n_hidden / n_rows)
+        # Short rows recur, so little is lost by learning them by heart.
+        length = min(self.n_visible * math.log2(self.n_states or 2) / LONG_ROW_BITS, 1)
+        return min(self._prior(n_rows) / n_rows * crowding * length**2, MOST_L2_FOR_FEW_ROWS)
 
     def _has_closed_form(self) -> bool:
         return self._visible == self._hidden == "gaussian"

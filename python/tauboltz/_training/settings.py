@@ -15,13 +15,14 @@ UPDATES_PER_ROOT_ROW, LEAST_UPDATES, MOST_UPDATES = 30, 4000, 10_000
 BATCH_SIZE = 128
 
 
-def _effective_rows(data: Encoded) -> float:
+def effective_rows(data: Encoded) -> float:
+    """Return how many equally weighted rows the data is worth."""
     return data.n_rows if data.data.weights is None else 1 / float(data.weights @ data.weights)
 
 
 def default_updates(data: Encoded) -> float:
     """Return the length of a default run, before it is rounded up to whole epochs."""
-    wanted = UPDATES_PER_ROOT_ROW * math.sqrt(_effective_rows(data))
+    wanted = UPDATES_PER_ROOT_ROW * math.sqrt(effective_rows(data))
     return max(min(wanted, MOST_UPDATES), LEAST_UPDATES)
 
 
@@ -85,10 +86,12 @@ class Request:
 
     def settle(self, model: Model, data: Encoded) -> Settings:
         """Fill in the defaults. docs/training.md gives the rules and their reasons."""
-        n_effective = _effective_rows(data)
+        n_effective = effective_rows(data)
         n_batches = math.ceil(data.n_rows / (self.batch_size or BATCH_SIZE))
         is_plain = isinstance(self.optimizer, SGD)
         l2 = 0 if is_plain else model._default_l2(n_effective)
+        if self.optimizer is None and not self.has_state:
+            l2 = max(l2, model._l2_against_memorising(n_effective))
         has_own_fallback = (
             isinstance(self.estimator, UCD) and self.estimator.fallback == "persistent"
         )

@@ -85,6 +85,29 @@ def test_two_error_bars_cover_the_truth_and_warnings_are_rare():
     assert n_warned <= 2
 
 
+def test_error_bars_allow_for_paths_that_only_reverse_chains_take(monkeypatch):
+    rng = np.random.default_rng(0)
+    groups = rng.choice(3, 900, p=[0.6, 0.3, 0.1])
+    X, model = rng.random((900, 80)) < rng.beta(0.5, 0.5, (3, 80))[groups], tb.RBM(80, 8, seed=0)
+    tb.train(model, X, estimator=tb.CD(5), epochs=60, balance=True, seed=0)
+    truth = tb.log_likelihood(model, X).log_partition
+
+    def coverage():
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", tb.BiasWarning)
+            runs = [annealed(model, X, seed, max_seconds=1, n_threads=1) for seed in range(20)]
+        return np.mean([abs(run.log_partition - truth) < 2 * run.stderr for run in runs])
+
+    assert coverage() >= 0.9
+    monkeypatch.setattr("tauboltz._evaluate.partition.RARE_PATH_ERRORS", np.inf)
+    assert coverage() < 0.9
+
+
+def test_a_time_limit_may_be_as_good_as_none():
+    law = LAWS["magnet"]()
+    assert annealed(law.model, law.draw(50), max_seconds=1e300).stopped_by == "precision"
+
+
 def test_the_estimate_of_z_is_unbiased_however_short_the_annealing():
     """The model is small, so that the rarest ends, which have the largest weights, all show."""
     law, context = oracle.Law(oracle.slow_rbm(6, 4, 2.0)), Context(0, 1)

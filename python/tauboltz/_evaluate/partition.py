@@ -19,7 +19,8 @@ PRECISION = 0.015
 VARIANCES_AND_CHAINS = (0.1, 4000), (0.4, 768)
 LEAST_CHAINS = 256
 SPARE_CHAINS = 1.15  # Times those that the precision seems to need, so that one more round does.
-REVERSE_CHAINS = 32
+REVERSE_SHARE, LEAST_REVERSE_CHAINS, MOST_REVERSE_CHAINS = 0.1, 32, 512
+RARE_PATH_ERRORS, RARE_PATH_MARGIN = 0.5, 0.3
 LEAST_EFFECTIVE_SIZE = 50
 TOLERATED_GAP, TOLERATED_ERRORS = 0.1, 4  # Between forward and reverse annealing.
 GAP_ROWS, GAP_CHAINS, GAP_STEPS = 256, 32, 100
@@ -83,13 +84,23 @@ def annealed(
             for variance, n_chains in VARIANCES_AND_CHAINS
         )
         draws = strata.draw(LEAST_CHAINS, n_steps)
-        backward, backward_variance = _log_mean(strata.reverse(draws, REVERSE_CHAINS, n_steps))
-        rounds = []
+        n_reverse = int(REVERSE_SHARE * strata.steps_left / n_steps)
+        n_reverse = min(max(n_reverse, LEAST_REVERSE_CHAINS), MOST_REVERSE_CHAINS)
+        inverses, path_weights = strata.reverse(draws, n_reverse, n_steps)
+        path_weights += math.log(len(draws.states))
+        backward, backward_variance = _log_mean(inverses)
+        rounds, heaviest = [], -math.inf
         while True:
             rounds.append(
                 (len(draws.states), draws.log_partition, draws.variance, draws.effective_size)
             )
             count, value, stderr, effective_size = _pool(*np.array(rounds).T)
+            heaviest = max(heaviest, draws.log_weights.max() + math.log(len(draws.states)))
+            # Reverse chains take paths in proportion to their mass. A path heavier than any drawn,
+            # which would move the estimate by much of its error, stands for mass that is missing.
+            notable = value + math.log(RARE_PATH_ERRORS * stderr * count)
+            rare = max(heaviest + RARE_PATH_MARGIN, notable)
+            stderr += float(np.mean(path_weights > rare))
             affordable = strata.steps_left / n_steps
             if stderr <= limits.precision or affordable < LEAST_CHAINS / 2:
                 break

@@ -15,6 +15,7 @@ from tauboltz._types import Doubles, Floats, Indices
 
 PILOT_SHARE = 0.3  # Of the budget. The search for modes is part of it.
 LEAST_ROUND = 0.1  # Of the chains so far. Fewer are not worth another round.
+MOST_STEPS = 1e15  # More than any machine makes.
 ROUND_VALUES = 2**24  # The most that one round's states may hold.
 
 
@@ -25,7 +26,8 @@ def step_sweeps(engine: _engine.Model) -> int:
 
 def steps_within(engine: _engine.Model, seconds: float) -> float:
     """Return the steps of single chains that a nominal core makes in that time."""
-    return seconds * 1e9 / (engine.sweep_work() * engine.annealing_cost() * step_sweeps(engine))
+    step_nanoseconds = engine.sweep_work() * engine.annealing_cost() * step_sweeps(engine)
+    return min(seconds * 1e9 / step_nanoseconds, MOST_STEPS)
 
 
 @dataclass(frozen=True)
@@ -146,12 +148,17 @@ class Strata:
                 return draws
             rounds.append(self.draw(wanted, n_steps))
 
-    def reverse(self, draws: Draws, count: int, n_steps: int) -> Doubles:
-        """Anneal some of the draws back. Return each one's estimate of -log Z."""
+    def reverse(self, draws: Draws, count: int, n_steps: int) -> tuple[Doubles, Doubles]:
+        """Anneal some of the draws back.
+
+        Returns each one's estimate of -log Z, and the log weight that its path would have had among
+        the draws, had it been run forwards.
+        """
         chosen = draws.resample(count, self._context.generator())
         starts, strata = _engine.Table.of_values(draws.states[chosen]), draws.strata[chosen]
         log_weights = self._strata.reverse(starts, strata.tolist(), n_steps, self._context.call())
-        return np.asarray(log_weights + np.log(np.bincount(draws.strata, draws.weights)[strata]))
+        masses, sizes = np.bincount(draws.strata, draws.weights), np.bincount(draws.strata)
+        return log_weights + np.log(masses[strata]), -log_weights - np.log(sizes[strata])
 
     def advance(self, states: Floats, n_steps: int) -> Floats:
         """Return where chains from these states are after that many steps at the model."""

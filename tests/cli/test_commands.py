@@ -165,3 +165,8 @@ def test_advice_is_reworded_but_file_names_are_not():
     text = "run_id=3.csv: pass header=True, id=False, delimiter=';' or label=."
     expected = "run_id=3.csv: pass --header, --no-id, --delimiter ';' or --label."
     assert messages.in_flags(text) == expected
+
+
+def test_advice_names_another_command_where_this_one_has_no_time_limit():
+    assert messages.warning("raise max_seconds", True) == "warning: raise --max-seconds"
+    assert "evaluate or sample, and raise --max" in messages.warning("raise max_seconds", False)

@@ -33,6 +33,13 @@ def test_a_mean_across_modes_that_no_chain_leaves_is_right():
     assert found.stderr.max() < 0.02
 
 
+def test_a_large_constant_in_the_function_adds_just_that_to_the_mean():
+    model = tb.RBM(9, 4, seed=0)
+    plain = tb.expectation(model, lambda v: v[:, 0], seed=0)
+    raised = tb.expectation(model, lambda v: v[:, 0].astype(float) + 1e9, seed=0)
+    assert raised.value - 1e9 == pytest.approx(plain.value, abs=1e-3)
+
+
 def test_it_refuses_where_no_unbiased_mean_is_affordable(monkeypatch):
     monkeypatch.setattr("tauboltz._evaluate.expectation.BUDGETS", 1)
     wells = tb.EBM(

@@ -30,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     job = Job()
     with warnings.catch_warnings():
-        warnings.showwarning = lambda text, *_: job.note(f"warning: {messages.reword(str(text))}")
+        is_timed = "max_seconds" in arguments
+        warnings.showwarning = lambda text, *_: job.note(messages.warning(str(text), is_timed))
         try:
             job = Job(None if arguments.no_mpi else join(), arguments.quiet)
             job.settle_threads(arguments.threads)

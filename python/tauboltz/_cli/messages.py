@@ -56,6 +56,13 @@ def reword(text: str) -> str:
     return printable(in_flags(text))
 
 
+def warning(text: str, has_time_limit: bool) -> str:
+    """Return a warning, whose advice names other commands if this one lacks --max-seconds."""
+    if not has_time_limit:
+        text = text.replace("raise max_", "run tauboltz evaluate or sample, and raise max_")
+    return f"warning: {reword(text)}"
+
+
 def explain(error: BaseException) -> str:
     """Say what stopped the command, and what was kept."""
     if isinstance(error, KeyboardInterrupt | SystemExit):

@@ -28,6 +28,7 @@ class _Sums:
     def __init__(self, f: Callable[[Floats], ArrayLike], sites: Sites, n_pairs: int) -> None:
         self.f, self.sites, self.n_pairs = f, sites, n_pairs
         self.totals: Doubles = np.zeros(0)
+        self.weights = np.zeros(n_pairs)
         self.lock = threading.Lock()
 
     def __call__(self, pairs: Indices, weights: Floats, states: Floats) -> None:
@@ -46,6 +47,11 @@ class _Sums:
             shares = sparse.csr_array((weights, (places, np.arange(len(pairs)))))
             sums = shares @ values.reshape(len(values), -1)
             self.totals[seen] += sums.reshape(len(seen), *values.shape[1:])
+            self.weights[seen] += np.bincount(places, weights)
+
+    def means(self) -> Doubles:
+        """Return each pair's estimate. Its weights add up to one, but for their rounding."""
+        return np.asarray((self.totals.T / self.weights).T)
 
 
 def expectation(
@@ -106,7 +112,8 @@ def expectation(
     if n_cut := int(np.isinf(times).sum()):
         message = f"{n_cut} of {n_pairs} pairs never met and were cut off, so the mean is biased"
         warnings.warn(message, BiasWarning, stacklevel=2)
-    value, stderr = sums.totals.mean(axis=0), sums.totals.std(axis=0, ddof=1) / math.sqrt(n_pairs)
+    means = sums.means()
+    value, stderr = means.mean(axis=0), means.std(axis=0, ddof=1) / math.sqrt(n_pairs)
     if np.ndim(value) == 0:
         value, stderr = float(value), float(stderr)
     return Estimate(value, stderr, "truncated" if n_cut else "unbiased")

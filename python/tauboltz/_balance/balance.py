@@ -34,7 +34,7 @@ def balance(
     n_threads: int | None = None,
     progress: bool | None = None,
 ) -> Balancing:
-    """Move mass between a model's modes, in place, until their shares are those of the data.
+    """Move mass between a model's modes, in place, to bring their shares to those of the data.
 
     Chains that cannot cross between modes never tell training that one has grown too heavy. This
     weighs the modes by annealing, tilts the model to where the data is likeliest, and repeats.

@@ -105,7 +105,7 @@ class Diagnosis:
             )
         cost = (
             f"Unbiased gradients cost about {self.sweeps_per_gradient:,} sweeps, and an unbiased "
-            f"run {self.core_hours:.2g} core-hours at the least"
+            f"run roughly {self.core_hours:.2g} core-hours, or several times that"
         )
         if self.estimator == UCD():
             return f"{cost}. That is within the default budget: use UCD()."

@@ -108,7 +108,7 @@ class Diagnosis:
             f"run roughly {self.core_hours:.2g} core-hours, or several times that"
         )
         if self.estimator == UCD():
-            return f"{cost}. That is within the default budget: use UCD()."
+            return f"The default budget is enough: use UCD(). {cost}."
         return f"{cost}. UCD() may fall back to biased chains; {self.estimator} stays unbiased."
 
     def __str__(self) -> str:

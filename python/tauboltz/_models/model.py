@@ -218,11 +218,12 @@ class Model:
 
     def _default_l2(self, n_rows: float) -> float:
         """Return the penalty of a prior on the weights, which more rows outweigh."""
-        return min(self._prior(n_rows) / n_rows, MOST_DEFAULT_L2)
+        return min(self._uncapped_l2(n_rows), MOST_DEFAULT_L2)
 
-    def _prior(self, n_rows: float) -> float:
+    def _uncapped_l2(self, n_rows: float) -> float:
         prior = max(2, 8 * math.sqrt(self.n_visible / n_rows))
-        return prior * math.sqrt((self._sites().n_states or 2) - 1)  # Each state has fewer rows.
+        prior *= math.sqrt((self._sites().n_states or 2) - 1)  # Each state has fewer rows to go on.
+        return prior / n_rows
 
     def _l2_against_memorising(self, n_rows: float) -> float:
         """Return the least penalty at which a whole run does not learn so few rows by heart."""

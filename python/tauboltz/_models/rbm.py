@@ -198,7 +198,7 @@ class RBM(Model):
         crowding = math.sqrt(ROWS_PER_HIDDEN_UNIT * self.n_hidden / n_rows)
         # Short rows recur, so little is lost by learning them by heart.
         length = min(self.n_visible * math.log2(self.n_states or 2) / LONG_ROW_BITS, 1)
-        return min(self._prior(n_rows) / n_rows * crowding * length**2, MOST_L2_FOR_FEW_ROWS)
+        return min(self._uncapped_l2(n_rows) * crowding * length**2, MOST_L2_FOR_FEW_ROWS)
 
     def _has_closed_form(self) -> bool:
         return self._visible == self._hidden == "gaussian"

@@ -15,7 +15,6 @@ from tauboltz._models import Model
 from tauboltz._models.encoding import Encoded
 from tauboltz._models.parameters import finite_array
 from tauboltz._training.history import N_COLUMNS, History, with_sources
-from tauboltz._training.settings import effective_rows
 from tauboltz._types import Array, FilePath
 
 
@@ -50,7 +49,6 @@ class Checkpoint:
         self.path = os.path.abspath(os.path.expanduser(path))
         self._model, self._cluster = model, data.cluster
         self._run, self._totals = run, data.summary.total
-        self._usual_l2 = model._default_l2(effective_rows(data))
 
     def write(self, snapshot: Snapshot) -> None:
         """Replace the file."""
@@ -85,7 +83,7 @@ class Checkpoint:
         }
         _storage.write(self.path, {**self._model._header(), "run": run}, arrays)
 
-    def read(self, seed: int | None, is_l2_default: bool) -> tuple[Snapshot, Model] | None:
+    def read(self, seed: int | None, format_1_l2: float) -> tuple[Snapshot, Model] | None:
         """Return the run and a model with its parameters, or None if there is no file yet."""
         found = _read_once(self.path, self._cluster)
         if found is None:
@@ -94,10 +92,9 @@ class Checkpoint:
         if "run" not in header:
             raise ValueError(f"{name} is a saved model, not a checkpoint; choose another path")
         with _storage.damage(name):
-            if header["format_version"] == 1 and is_l2_default:  # Its default may have been lower.
-                settings = header["run"]["settings"]
-                if settings["l2"] == float(f"{self._usual_l2:.6g}"):
-                    settings["l2"] = self._run["l2"]
+            settings = header["run"]["settings"]
+            if header["format_version"] == 1 and settings["l2"] == format_1_l2:
+                settings["l2"] = self._run["l2"]
             difference = self._difference(header["run"], arrays["run.column_totals"], seed)
         if difference:
             raise ValueError(

@@ -15,14 +15,17 @@ UPDATES_PER_ROOT_ROW, LEAST_UPDATES, MOST_UPDATES = 30, 4000, 10_000
 BATCH_SIZE = 128
 
 
-def effective_rows(data: Encoded) -> float:
-    """Return how many equally weighted rows the data is worth."""
+def _effective_rows(data: Encoded) -> float:
     return data.n_rows if data.data.weights is None else 1 / float(data.weights @ data.weights)
+
+
+def _as_saved(l2: float) -> float:
+    return float(f"{l2:.6g}")
 
 
 def default_updates(data: Encoded) -> float:
     """Return the length of a default run, before it is rounded up to whole epochs."""
-    wanted = UPDATES_PER_ROOT_ROW * math.sqrt(effective_rows(data))
+    wanted = UPDATES_PER_ROOT_ROW * math.sqrt(_effective_rows(data))
     return max(min(wanted, MOST_UPDATES), LEAST_UPDATES)
 
 
@@ -36,6 +39,7 @@ class Settings:
     n_batches: int
     l1: float
     l2: float
+    format_1_l2: float  # What such a checkpoint of this run holds: its default had no floor.
     centered: bool
     is_damped: bool
     is_default: bool  # Whether the run may go back from a fall, and on at a lower rate.
@@ -53,7 +57,7 @@ class Settings:
             "optimizer": self.optimizer._kind,
             "number of batches": self.n_batches,
             "l1": self.l1,
-            "l2": float(f"{self.l2:.6g}"),
+            "l2": _as_saved(self.l2),
             "centered": self.centered,
         }
 
@@ -86,12 +90,14 @@ class Request:
 
     def settle(self, model: Model, data: Encoded) -> Settings:
         """Fill in the defaults. docs/training.md gives the rules and their reasons."""
-        n_effective = effective_rows(data)
+        n_effective = _effective_rows(data)
         n_batches = math.ceil(data.n_rows / (self.batch_size or BATCH_SIZE))
         is_plain = isinstance(self.optimizer, SGD)
-        l2 = 0 if is_plain else model._default_l2(n_effective)
-        if self.optimizer is None and not self.has_state:
-            l2 = max(l2, model._l2_against_memorising(n_effective))
+        l2, least_l2 = self.l2, 0.0
+        if l2 is None:
+            l2 = 0 if is_plain else model._default_l2(n_effective)
+            if self.optimizer is None and not self.has_state:
+                least_l2 = model._l2_against_memorising(n_effective)
         has_own_fallback = (
             isinstance(self.estimator, UCD) and self.estimator.fallback == "persistent"
         )
@@ -106,7 +112,8 @@ class Request:
             n_epochs=int(self.epochs or math.ceil(default_updates(data) / n_batches)),
             n_batches=n_batches,
             l1=float(self.l1),
-            l2=float(l2 if self.l2 is None else self.l2),
+            l2=float(max(l2, least_l2)),
+            format_1_l2=_as_saved(float(l2)),
             centered=bool(not is_plain if self.centered is None else self.centered),
             is_damped=self.optimizer is None and isinstance(model, RBM),
             is_default=is_default,

@@ -119,7 +119,7 @@ def train(
         plans = {"number of epochs": settings.n_epochs, "patience": patience}
         cluster.agree({**facts, **plans, "balance": settings.balances})
         file = None if checkpoint is None else Checkpoint(checkpoint, model, rows, facts)
-        resumed = file.read(seed, is_l2_default=l2 is None) if file else None
+        resumed = file.read(seed, settings.format_1_l2) if file else None
         check_applies(estimator, model, rows)
         largest_batch = math.ceil(rows.n_rows / settings.n_batches)
         with state._using(model, settings.estimator, settings.optimizer, largest_batch) as parts:
